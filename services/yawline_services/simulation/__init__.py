@@ -1,0 +1,1 @@
+"""Rendered heads with known poses, for training, the demo, tests and benchmarks."""

@@ -1,0 +1,1 @@
+"""Face finders. Each maps a frame to boxes and scores."""
