@@ -13,6 +13,9 @@ MAX_PIXELS = 50_000_000
 Size = tuple[int, int]
 """Width and height in pixels."""
 
+Region = tuple[int, int, int, int]
+"""Left, top, right and bottom in pixels."""
+
 
 def check_size(width: int, height: int) -> None:
     """Refuse an empty or oversized picture."""
@@ -61,6 +64,19 @@ class Frame:
     @property
     def size(self) -> Size:
         return self.luma.shape[1], self.luma.shape[0]
+
+    def part(self, region: Region) -> tuple[int, int, "Frame"]:
+        """The left and top of a view that holds `region`, and that view. It starts on a whole chroma sample."""
+        left, top, right, bottom = region[0] // 4 * 4, region[1] // 4 * 4, *region[2:]
+        (width, height), colour = self.size, self.colour
+
+        def view(plane: Array) -> Array:
+            rows, columns = plane.shape[:2]
+            return plane[top * rows // height : -(-bottom * rows // height), left * columns // width : -(-right * columns // width)]
+
+        if colour is not None:
+            colour = (view(colour[0]), view(colour[1])) if isinstance(colour, tuple) else view(colour)
+        return left, top, Frame(view(self.luma), colour, self.video_range)
 
     def chroma(self, size: Size) -> tuple[Array, Array]:
         """The U and V planes at `size`; 128 means no colour."""

@@ -61,6 +61,16 @@ def quaternion_from_matrix(matrix: Sequence[Sequence[float]]) -> Quaternion:
     return _unit(c + g, f + h, 1 - a - e + i, d - b)
 
 
+def quaternion_from_axes(down: Sequence[float], back: Sequence[float]) -> Quaternion:
+    """The rotation whose z axis is `back` and whose y axis is nearest `down`. Neither need be a unit vector."""
+    (a, b, c), length = down, math.hypot(*back) or 1.0
+    x, y, z = back[0] / length, back[1] / length, back[2] / length
+    u, v, w = b * z - c * y, c * x - a * z, a * y - b * x
+    length = math.hypot(u, v, w) or 1.0
+    u, v, w = u / length, v / length, w / length
+    return quaternion_from_matrix([(u, y * w - z * v, x), (v, z * u - x * w, y), (w, x * v - y * u, z)])
+
+
 def matrix_from_quaternion(quaternion: Sequence[float]) -> Array:
     """The (3, 3) rotation of a unit quaternion."""
     x, y, z, w = quaternion

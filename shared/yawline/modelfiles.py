@@ -56,9 +56,14 @@ def load_arrays(path: Path, kind: str) -> dict[str, Array]:
     return arrays
 
 
-def network_metadata(kind: str, constants: Mapping[str, Any]) -> dict[str, str]:
-    """The ONNX metadata that `open_network` expects."""
-    return {"kind": kind, "format_version": str(FORMAT_VERSION), "constants": json.dumps(constants)}
+def set_constants(path: Path, kind: str, constants: Mapping[str, Any]) -> None:
+    """Mark an ONNX file as one of ours, and store the constants that were fitted with it."""
+    import onnx
+
+    model = onnx.load(path)
+    metadata = {"kind": kind, "format_version": str(FORMAT_VERSION), "constants": json.dumps(constants)}
+    onnx.helper.set_model_props(model, metadata)
+    onnx.save(model, path)
 
 
 def open_network(path: Path, kind: str) -> tuple[Any, dict[str, Any]]:

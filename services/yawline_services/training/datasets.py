@@ -14,7 +14,10 @@ import cv2
 import numpy as np
 
 from yawline.arrays import Array
+from yawline.boxes import Box
+from yawline.detection.base import scaled
 from yawline.errors import InputError
+from yawline.frame import Frame
 from yawline.geometry import rotation_matrices
 
 Split = Literal["train", "tune", "test", "all"]
@@ -109,3 +112,10 @@ def _split_of(name: str, path: str) -> Split:
         return "test" if person >= 10 else "tune" if person == 9 else "train"
     share = zlib.crc32((Path(path).name[:3] if name == "london" else path).encode()) % 10
     return "test" if share < 2 else "tune" if share == 2 else "train"
+
+
+def shrunk(image: Array, box: Array, side_px: float | None) -> tuple[Frame, Box]:
+    """A photo and its face's box, reduced until that face has `side_px`."""
+    scale = min(1.0, (side_px or np.inf) / box[2:].max())
+    small = cv2.resize(image, scaled(image.shape[1::-1], scale), interpolation=cv2.INTER_AREA)
+    return Frame.from_array(small), tuple((box * np.tile(np.divide(small.shape[1::-1], image.shape[1::-1]), 2)).tolist())

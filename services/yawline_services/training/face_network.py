@@ -13,6 +13,7 @@ from yawline.crops import CROP_PX
 from yawline.detection.base import Detector
 from yawline.detection.builtin import BuiltinDetector
 from yawline.detection.yunet import YuNet
+from yawline.face_network import ERROR_GAIN, LOGIT_GAIN, TYPICAL_LOG_ERROR_RAD
 from yawline_services.training.face_samples import FaceSamples, FalseAlarms
 from yawline_services.training.loop import Conv, export, fit, tensor
 from yawline_services.training.material import Material
@@ -69,7 +70,7 @@ def _losses(readings: Tensor, rotation: Tensor, landmarks: Tensor, box: Tensor, 
     found = torch.stack([torch.cross(second, first, dim=1), second, first], 2)
     error_rad = (found - rotation).flatten(1).norm(dim=1) / 2**0.5
     raw_error = (matrix - rotation.mT.flatten(1)).norm(dim=1) / 2**0.5
-    shortfall = (error_rad.detach() + 1e-3).log() + 2.3 - 4 * log_error[:, 0]
+    shortfall = (error_rad.detach() + 1e-3).log() - TYPICAL_LOG_ERROR_RAD - ERROR_GAIN * log_error[:, 0]
     pinball = torch.maximum(_ERROR_QUANTILE * shortfall, (_ERROR_QUANTILE - 1) * shortfall)
     point_error = (points.view(-1, 68, 2) - landmarks).norm(dim=2)
     inner = points.view(-1, 68, 2)[:, 17:] - landmarks[:, 17:]
@@ -80,5 +81,5 @@ def _losses(readings: Tensor, rotation: Tensor, landmarks: Tensor, box: Tensor, 
         "landmarks": ((point_error.mean(1) + shape_error) * weights[:, 1]).mean() * 2,
         "box": ((found_box - box).abs().mean(1) * weights[:, 2]).mean() * 0.6,
         "error": (pinball * (weights[:, 0] > 0)).mean() * 0.1,
-        "face": functional.binary_cross_entropy_with_logits(8 * logit[:, 0], weights[:, 2]) * 0.5,
+        "face": functional.binary_cross_entropy_with_logits(LOGIT_GAIN * logit[:, 0], weights[:, 2]) * 0.5,
     }

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from yawline.arrays import Array
 from yawline.errors import InputError
-from yawline.modelfiles import network_metadata
+from yawline.modelfiles import set_constants
 from yawline_services.progress import progress
 
 log = logging.getLogger(__name__)
@@ -117,12 +116,6 @@ def export(
             network, tuple(examples.values()), path, input_names=list(examples), output_names=outputs, dynamic_axes=axes, dynamo=False
         )
     set_constants(path, kind, {})
-
-
-def set_constants(path: Path, kind: str, constants: Mapping[str, Any]) -> None:
-    model = onnx.load(path)
-    onnx.helper.set_model_props(model, network_metadata(kind, constants))
-    onnx.save(model, path)
 
 
 def _resume(checkpoint: Path, parts: list[Any], steps: int, seed: int) -> int:

@@ -11,6 +11,7 @@ from yawline.arrays import Array
 from yawline.detection.yunet import YuNet
 from yawline.frame import Frame
 from yawline.geometry import rotation_matrices
+from yawline.modelfiles import save_arrays
 from yawline_services.progress import progress
 from yawline_services.simulation.heads import Head, to_sprite
 from yawline_services.simulation.paint import Painter
@@ -106,3 +107,12 @@ def _box(head: Head, rotation: Array, sprite: Array, teacher: YuNet) -> Array:
     box = np.r_[outline.min(0), np.ptp(outline, axis=0)]
     found = teacher.detect(Frame.from_array(np.where(sprite[..., 3:] > 127, sprite[..., :3], np.uint8(140))), 0.6)
     return np.array(found[0].box) if found and boxes.iou(found[0].box, box.tolist()) > 0.55 else box
+
+
+def save_demo_heads(data: Path, output: Path, identity_modes: int = 4) -> None:
+    """The part of the mesh that the simulated cameras need."""
+    model, mesh = load_mesh(data)
+    used = np.union1d(mesh["triangles"], mesh["landmark_indices"])
+    renumbered = {name: np.searchsorted(used, mesh[name]).astype(np.uint16) for name in ("triangles", "landmark_indices")}
+    shapes = {"vertices": model.neutral[used].astype(np.float16), "identity": model.identity[:identity_modes, used].astype(np.float16)}
+    save_arrays(output, "heads", mesh | renumbered | shapes)

@@ -7,7 +7,8 @@ import numpy as np
 
 from yawline.arrays import Array
 from yawline.geometry import mirror_rotations, rotation_matrices
-from yawline.layouts import INNER, MIRRORED_68
+from yawline.layouts import INNER, MIRRORED_68, eye_centres
+from yawline.normalization.registration import EYE_DISTANCE
 from yawline_services.training.datasets import load_labels, require
 
 FROM_FACEKIT_AXES = np.array([1, -1, -1], np.float32)
@@ -21,6 +22,27 @@ EXPRESSIONS: dict[str, dict[str, float]] = {
     "surprise": {"browInnerUp": 0.9, "browOuterUp": 1.0, "eyeWide": 0.9, "jawOpen": 0.6},
 }
 """Blend weights at full strength. A name covers its left and right modes."""
+
+
+JITTER_CM = 0.05
+"""How exactly a landmark is defined on a face."""
+
+
+@dataclass(frozen=True)
+class Study:
+    """(n, 51, 3) inner shapes with eye centres 100 apart; each one's person, expression and strength from 0 to 4."""
+
+    shapes: Array
+    person: Array
+    expression: Array
+    strength: Array
+
+
+def in_eye_units(inner: Array) -> Array:
+    """(n, 51, 3) shapes centred, and scaled so that their eye centres are 100 apart."""
+    eyes = eye_centres(inner[..., :2])
+    scales = EYE_DISTANCE / np.linalg.norm(eyes[:, 1] - eyes[:, 0], axis=1)
+    return np.asarray((inner - inner.mean(1, keepdims=True)) * scales[:, None, None])
 
 
 @dataclass(frozen=True)
@@ -46,6 +68,16 @@ class ShapeModel:
     def blend(self, name: str) -> Array:
         """The weights of one of `EXPRESSIONS`."""
         return np.array([EXPRESSIONS[name].get(mode.split("_")[0], 0.0) for mode in self.expression_names])
+
+    def posed_study(self, rng: np.random.Generator, people: int = 50) -> Study:
+        """The GPR paper's design: everybody shows six expressions at four strengths, and a neutral face."""
+        names = np.array([name for name in EXPRESSIONS for _ in range(4)] + ["neutral"])
+        strengths = np.array([1, 2, 3, 4] * len(EXPRESSIONS) + [0])
+        weights = np.array([self.blend(name) * level / 4 if level else 0 * self.blend("sad") for name, level in zip(names, strengths, strict=True)])
+        person = np.repeat(np.arange(people), len(names))
+        shapes = self.shapes(rng.normal(size=(people, len(self.identity)))[person], np.tile(weights, (people, 1)))[:, INNER]
+        jittered = in_eye_units(shapes + rng.normal(0, JITTER_CM, shapes.shape))
+        return Study(jittered, person, np.tile(names, people), np.tile(strengths, people))
 
     def random_expressions(self, rng: np.random.Generator, count: int) -> Array:
         """A named expression at any strength, plus a few single movements, mostly on both sides at once."""

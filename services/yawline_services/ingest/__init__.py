@@ -1,0 +1,1 @@
+"""Sources, and the messages that carry their pictures and landmarks."""

@@ -1,0 +1,1 @@
+"""Pose classes from probabilistic spatial templates of codewords (Demirkus et al.)."""

@@ -1,0 +1,1 @@
+"""LDA pose estimation and Gaussian-process frontalization of landmarks (Rudovic, Patras and Pantic)."""

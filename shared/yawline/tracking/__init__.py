@@ -1,0 +1,1 @@
+"""Keeps faces apart over time: identity, smoothing, and following between detections."""
