@@ -50,7 +50,9 @@ class Attention:
         for face, sightline in observed:
             if face.track_id is not None and face.pose is not None:
                 for target in self._settings.targets:
-                    events += self._observe(face.track_id, target, self._miss_deg(face, sightline, target, size), time_s)
+                    events += self._observe(
+                        face.track_id, target, self._miss_deg(face, sightline, target, size), time_s
+                    )
         return events
 
     def close(self) -> list[Event]:

@@ -26,7 +26,7 @@ def square(x: float, y: float, side_px: float, lean_deg: float = 0.0) -> Array:
 
 def transform(points: Array, homography: Array) -> Array:
     """Apply a (3, 3) homography to (n, 2) points."""
-    return cv2.perspectiveTransform(points[None], homography)[0]
+    return np.asarray(cv2.perspectiveTransform(points[None], homography)[0])
 
 
 def cut(image: Array, image_from_crop: Array, size_px: int = CROP_PX) -> Array:

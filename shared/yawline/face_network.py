@@ -26,7 +26,7 @@ _WELL_CENTRED, _WELL_SIZED = 0.11, 0.2
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Reading:
-    """One face. `rotation` is relative to the line of sight; `box` and (68, 2) `landmarks` are in the frame's pixels."""
+    """One face. `rotation` is relative to the line of sight; `box` and (68, 2) `landmarks` are in frame pixels."""
 
     box: boxes.Box
     rotation: Quaternion
@@ -59,7 +59,11 @@ class FaceNetwork:
     def read(self, luma: Array, places: Sequence[tuple[boxes.Box, float]], lens: Lens | None = None) -> list[Reading]:
         """Read the crop at each box and lean, in one batch."""
         if len(places) > _BATCH:  # Larger batches fall out of the processor's cache.
-            return [r for start in range(0, len(places), _BATCH) for r in self.read(luma, places[start : start + _BATCH], lens)]
+            return [
+                r
+                for start in range(0, len(places), _BATCH)
+                for r in self.read(luma, places[start : start + _BATCH], lens)
+            ]
         if not places:
             return []
         sightlines = [lens.sightline(box) if lens else Sightline.flat(box) for box, _ in places]
@@ -86,7 +90,9 @@ class FaceNetwork:
         outputs, descriptors = self._session.run(None, {"crops": cut[:, None].astype(np.float32)})
         return outputs, descriptors
 
-    def _reading(self, output: Array, crop: Array, descriptors: Array, transform: Array, sightline: Sightline, lean_deg: float) -> Reading:
+    def _reading(
+        self, output: Array, crop: Array, descriptors: Array, transform: Array, sightline: Sightline, lean_deg: float
+    ) -> Reading:
         x, y, log_width, log_height, log_error, logit = output[145:].tolist()
         in_crop = geometry.quaternion_from_axes(output[3:6].tolist(), output[6:9].tolist())
         rotation = geometry.compose(geometry.roll_quaternion(lean_deg), in_crop) if lean_deg else in_crop
@@ -105,10 +111,25 @@ class FaceNetwork:
         )
         error_deg = min(180.0, math.degrees(math.exp(log_error_rad)))
         return Reading(
-            box, rotation, error_deg, LOGIT_GAIN * logit, pixels[:68], crop_landmarks, crop, descriptors, lean_deg, well_framed, sightline
+            box,
+            rotation,
+            error_deg,
+            LOGIT_GAIN * logit,
+            pixels[:68],
+            crop_landmarks,
+            crop,
+            descriptors,
+            lean_deg,
+            well_framed,
+            sightline,
         )
 
 
 def error_terms(log_error_rad: float, side_px: float, rotation: Quaternion) -> tuple[float, float, float, float]:
     """What the correction of the network's own error estimate may depend on."""
-    return 1.0, log_error_rad - TYPICAL_LOG_ERROR_RAD, max(0.0, math.log(64 / max(side_px, 16))), geometry.facing(rotation)[0] ** 2
+    return (
+        1.0,
+        log_error_rad - TYPICAL_LOG_ERROR_RAD,
+        max(0.0, math.log(64 / max(side_px, 16))),
+        geometry.facing(rotation)[0] ** 2,
+    )

@@ -72,7 +72,10 @@ class Frame:
 
         def view(plane: Array) -> Array:
             rows, columns = plane.shape[:2]
-            return plane[top * rows // height : -(-bottom * rows // height), left * columns // width : -(-right * columns // width)]
+            return plane[
+                top * rows // height : -(-bottom * rows // height),
+                left * columns // width : -(-right * columns // width),
+            ]
 
         if colour is not None:
             colour = (view(colour[0]), view(colour[1])) if isinstance(colour, tuple) else view(colour)

@@ -47,11 +47,15 @@ class FrameStages:
         self._spent_s["normalize"] += time.perf_counter() - classified
 
         faces = [self._face(*parts, time_s) for parts in zip(track_ids, found, estimates, frontals, strict=True)]
-        self._followed = {key: (f.reading.next_lean_deg, f.score, f.doubts) for key, f in zip(track_ids, found, strict=True)}
+        self._followed = {
+            key: (f.reading.next_lean_deg, f.score, f.doubts) for key, f in zip(track_ids, found, strict=True)
+        }
         self._steady = {key: steady for key, steady in self._steady.items() if key in self.timeline.tracker.tracks}
         self.timeline.time_s, self.timeline.size = time_s, frame.size
         observed = map(Observed, faces, (reading.sightline for reading in readings))
-        return Result("frame", time_s, faces, events + self.timeline.attention.update(observed, time_s, frame.size), *frame.size)
+        return Result(
+            "frame", time_s, faces, events + self.timeline.attention.update(observed, time_s, frame.size), *frame.size
+        )
 
     def end(self) -> list[Event]:
         self._followed, self._steady = {}, {}
@@ -68,7 +72,10 @@ class FrameStages:
 
     def _detect(self, frame: Frame, time_s: float) -> list[Found]:
         if self._finder is None or not 0 < time_s - self.timeline.time_s <= _FOLLOW_WITHIN_S:
-            self._finder, self._followed = FaceFinder(self._models.detector, self._models.face_network, self._settings), {}
+            self._finder, self._followed = (
+                FaceFinder(self._models.detector, self._models.face_network, self._settings),
+                {},
+            )
         tracks = self.timeline.tracker.tracks
         expected = [Expected(tracks[key].predict(time_s), *followed) for key, followed in self._followed.items()]
         return self._finder.find(frame, time_s, expected, self.timeline.lens(frame.size))
@@ -76,19 +83,27 @@ class FrameStages:
     def _classify(self, readings: list[Reading]) -> list[CodebookEstimate | Reason]:
         if not readings:
             return []
-        estimates = self._models.codebook.classify(np.array([r.crop for r in readings]), np.array([r.descriptors for r in readings]))
+        estimates = self._models.codebook.classify(
+            np.array([r.crop for r in readings]), np.array([r.descriptors for r in readings])
+        )
         return [
-            Reason.LEANS_TOO_FAR if abs(reading.crop_lean_deg) > _CODEBOOK_LEAN_DEG else estimate or Reason.TOO_FEW_CODEWORDS
+            Reason.LEANS_TOO_FAR
+            if abs(reading.crop_lean_deg) > _CODEBOOK_LEAN_DEG
+            else estimate or Reason.TOO_FEW_CODEWORDS
             for reading, estimate in zip(readings, estimates, strict=True)
         ]
 
     def _normalize(self, readings: list[Reading]) -> list[Frontal | Reason]:
         if not readings:
             return []
-        normalized = self._models.normalizer.normalize(np.array([reading.crop_landmarks[INNER] for reading in readings]))
+        normalized = self._models.normalizer.normalize(
+            np.array([reading.crop_landmarks[INNER] for reading in readings])
+        )
         return [normalized.frontal(index) for index in range(len(readings))]
 
-    def _face(self, track_id: int, found: Found, estimate: CodebookEstimate | Reason, frontal: Frontal | Reason, time_s: float) -> Face:
+    def _face(
+        self, track_id: int, found: Found, estimate: CodebookEstimate | Reason, frontal: Frontal | Reason, time_s: float
+    ) -> Face:
         reading, reasons = found.reading, {}
         yaw_deg = geometry.euler_deg(reading.rotation)[0]
         if isinstance(estimate, Reason):

@@ -24,7 +24,7 @@ class LandmarkStages:
         self._models, self._settings, self._spent_s = models, settings, spent_s
         self.timeline = Timeline(settings, ids)
         known = settings.intrinsics
-        self._default_size = settings.image_size or (known and (known.width, known.height))
+        self._default_size = settings.image_size or ((known.width, known.height) if known else None)
 
     def process(self, messages: Sequence[LandmarkSet]) -> list[Result]:
         started = time.perf_counter()
@@ -39,12 +39,21 @@ class LandmarkStages:
         normalized = self._models.normalizer.normalize(inner)
         results, first = [], 0
         for message, size in zip(messages, sizes, strict=True):
-            results.append(self._result(message, size, normalized, face_boxes[first : first + len(message.faces)], first))
+            results.append(
+                self._result(message, size, normalized, face_boxes[first : first + len(message.faces)], first)
+            )
             first += len(message.faces)
         self._spent_s["normalize"] += time.perf_counter() - started
         return results
 
-    def _result(self, message: LandmarkSet, size: Size | None, normalized: Normalized, face_boxes: list[boxes.Box | None], first: int) -> Result:
+    def _result(
+        self,
+        message: LandmarkSet,
+        size: Size | None,
+        normalized: Normalized,
+        face_boxes: list[boxes.Box | None],
+        first: int,
+    ) -> Result:
         timeline = self.timeline
         events = [] if timeline.continues(message.time_s, size) else timeline.end()
         timeline.time_s, timeline.size = message.time_s, size
@@ -52,7 +61,8 @@ class LandmarkStages:
         unnamed = {index: box for index in wanted if (box := face_boxes[index]) and message.ids[index] is None}
         tracked = dict(zip(unnamed, timeline.tracker.update(list(unnamed.values()), message.time_s), strict=True))
         observed = [
-            self._observed(tracked.get(i, message.ids[i]), face_boxes[i], message.faces[i], normalized, first + i) for i in wanted
+            self._observed(tracked.get(i, message.ids[i]), face_boxes[i], message.faces[i], normalized, first + i)
+            for i in wanted
         ]
         events += timeline.attention.update(observed, message.time_s, size)
         return Result("landmarks", message.time_s, [face for face, _ in observed], events)
@@ -63,7 +73,9 @@ class LandmarkStages:
         excluded = size and any(view.contains(area, boxes.centre(box), size) for area in self._settings.exclude)
         return not excluded and boxes.side(box) >= self._settings.min_face_px
 
-    def _observed(self, track_id: TrackId | None, box: boxes.Box | None, points: Array, normalized: Normalized, index: int) -> Observed:
+    def _observed(
+        self, track_id: TrackId | None, box: boxes.Box | None, points: Array, normalized: Normalized, index: int
+    ) -> Observed:
         reasons = _WITHOUT_IMAGE.copy()
         pose, frontal = normalized.pose(index), normalized.frontal(index)
         if isinstance(frontal, Reason):
@@ -73,7 +85,11 @@ class LandmarkStages:
         world_pose = sightline = None
         if pose is None or box is None:
             unknown = {"pose": None, "world_pose": None, "pose_class": None, "box": box, "track_id": track_id}
-            reasons |= {name: reasons.get("frontal", Reason.NOT_A_FACE.value) for name, value in unknown.items() if value is None}
+            reasons |= {
+                name: reasons.get("frontal", Reason.NOT_A_FACE.value)
+                for name, value in unknown.items()
+                if value is None
+            }
             pose = None
         elif lens := self.timeline.lens(self.timeline.size):
             sightline = lens.sightline(box)
@@ -83,7 +99,18 @@ class LandmarkStages:
             reasons["world_pose"] = (Reason.NO_IMAGE_SIZE if self._settings.has_lens else Reason.NO_FIELD_OF_VIEW).value
         pose_class = geometry.pose_class(pose.yaw_deg) if pose else None
         landmarks = points if len(points) == 68 else None
-        face = Face(track_id, box, None, pose, world_pose, pose_class, None, landmarks, None if isinstance(frontal, Reason) else frontal, reasons)
+        face = Face(
+            track_id,
+            box,
+            None,
+            pose,
+            world_pose,
+            pose_class,
+            None,
+            landmarks,
+            None if isinstance(frontal, Reason) else frontal,
+            reasons,
+        )
         return Observed(face, sightline)
 
 

@@ -45,7 +45,9 @@ def to_ibug(points: Array, layout: str | None = None) -> Array:
     if layout not in POINT_COUNTS:
         raise InputError(f"unknown layout {layout[:40]!r}; expected one of {', '.join(POINT_COUNTS)}")
     if count not in POINT_COUNTS[layout]:
-        raise InputError(f"layout {layout} has {' or '.join(map(str, POINT_COUNTS[layout]))} points, but a face has {count}")
+        raise InputError(
+            f"layout {layout} has {' or '.join(map(str, POINT_COUNTS[layout]))} points, but a face has {count}"
+        )
     return points[..., MEDIAPIPE_68, :] if layout == "mediapipe" else points
 
 

@@ -65,7 +65,9 @@ class Lens:
     def pixels(self, rays: Array) -> Array:
         """The inverse of `rays`."""
         project = cv2.fisheye.projectPoints if self._fisheye else cv2.projectPoints
-        return np.asarray(project(rays[None], np.zeros(3), np.zeros(3), self._matrix, self._distortion)[0]).reshape(-1, 2)
+        return np.asarray(project(rays[None], np.zeros(3), np.zeros(3), self._matrix, self._distortion)[0]).reshape(
+            -1, 2
+        )
 
     def sightline(self, box: boxes.Box) -> Sightline:
         (x, y), (left, top, width, height) = boxes.centre(box), box

@@ -19,7 +19,9 @@ class Models:
         self.settings = settings = settings or ModelSettings()
         folder, detector = settings.folder, settings.detector
         self.files = {
-            "detector": detector if isinstance(detector, Path) else locate("oci" if detector == "oci" else "detector", folder),
+            "detector": detector
+            if isinstance(detector, Path)
+            else locate("oci" if detector == "oci" else "detector", folder),
             "face": locate("face", folder),
             "codebook": locate("codebook-sift" if settings.codebook == "sift" else "codebook", folder),
             "normalizer": locate("normalizer", folder),

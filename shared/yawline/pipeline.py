@@ -86,5 +86,7 @@ def normalize(points: ArrayLike, layout: str | None = None, models: Models | Non
     try:
         array = np.asarray(points, np.float32)
     except (ValueError, TypeError):
-        raise InputError("points must be an array of numbers, with the same count of x and y pairs for each face") from None
+        raise InputError(
+            "points must be an array of numbers, with the same count of x and y pairs for each face"
+        ) from None
     return (models or _builtin_models()).normalizer.normalize(to_ibug(array, layout)[..., -51:, :].reshape(-1, 51, 2))

@@ -16,7 +16,12 @@ Length = Annotated[int, Field(gt=0, le=65535)]
 
 class Strict(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, use_attribute_docstrings=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
     )
 
 
@@ -25,7 +30,7 @@ class ModelSettings(Strict):
 
     folder: Path | None = None
     """A folder written by `yawline train`. A model that it lacks is the built-in one."""
-    detector: Literal["builtin", "oci"] | Path = Field("builtin", union_mode="left_to_right")
+    detector: Literal["builtin", "oci"] | Path = Field(default="builtin", union_mode="left_to_right")
     """`builtin`, `oci`, or the path of a YuNet ONNX file."""
     codebook: Literal["network", "sift"] = "network"
     """The descriptors that the codebook classifier reads."""
@@ -79,8 +84,8 @@ class Target(Strict):
     direction: Direction | None = None
     place_m: tuple[float, float, float] | None = None
     """A point in level axes, y down."""
-    tolerance_deg: float = Field(20, gt=0, le=90)
-    min_duration_s: float = Field(0.5, ge=0, le=3600)
+    tolerance_deg: float = Field(default=20, gt=0, le=90)
+    min_duration_s: float = Field(default=0.5, ge=0, le=3600)
     """Shorter glances give no event."""
     zone: Area | None = None
     """Only faces whose centre lies in this area count."""
@@ -95,7 +100,7 @@ class Target(Strict):
 class ViewSettings(Strict):
     """How one camera sees, and what to look for in it."""
 
-    fov_deg: float | None = Field(None, ge=1, le=170)
+    fov_deg: float | None = Field(default=None, ge=1, le=170)
     """The upright frame's horizontal field of view. It, or `intrinsics`, turns `world_pose` on."""
     intrinsics: Intrinsics | None = None
     image_size: tuple[Length, Length] | None = None
@@ -105,19 +110,19 @@ class ViewSettings(Strict):
     """Turn frames clockwise, after any rotation that the file itself asks for."""
     mirror: bool = False
     """Swap left and right, after rotating."""
-    max_fps: float | None = Field(None, gt=0)
+    max_fps: float | None = Field(default=None, gt=0)
     """Messages beyond this rate, by their own times, are dropped."""
-    detection_px: int = Field(640, ge=64, le=4096)
+    detection_px: int = Field(default=640, ge=64, le=4096)
     """The frame's long side during detection. Faces of 24 px and more at this size are found."""
-    detect_every_s: float = Field(0.24, ge=0, le=10)
+    detect_every_s: float = Field(default=0.24, ge=0, le=10)
     """How often changed parts of the picture are searched. 0 searches all of every frame."""
-    min_face_px: float = Field(0, ge=0)
+    min_face_px: float = Field(default=0, ge=0)
     """Faces whose box has a shorter long side, in the frame's pixels, are left out."""
     smooth: bool = True
     """Smooth each track's rotation, and hold its class near a boundary."""
-    exclude: list[Area] = Field([], max_length=100)
+    exclude: list[Area] = Field(default=[], max_length=100)
     """Areas that are blanked before detection."""
-    targets: list[Target] = Field([], max_length=32)
+    targets: list[Target] = Field(default=[], max_length=32)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

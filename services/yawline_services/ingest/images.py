@@ -10,10 +10,9 @@ from PIL import Image
 from yawline.errors import InputError
 from yawline.frame import MAX_PIXELS, Frame, check_size
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}
 _FORMATS = ["JPEG", "PNG", "BMP", "WEBP", "TIFF", "PPM"]
 
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # type: ignore[attr-defined]
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 def decode_image(data: bytes) -> Frame:

@@ -57,7 +57,9 @@ class Head:
     colours: Array
     landmarks: Array
 
-    def render(self, rotation: Array, light: Array | tuple[float, ...] = (0.2, -0.45, -0.85), ambient: float = 0.45) -> Array:
+    def render(
+        self, rotation: Array, light: Array | tuple[float, ...] = (0.2, -0.45, -0.85), ambient: float = 0.45
+    ) -> Array:
         """A BGRA sprite, seen from far away. `light` points toward the lamp, in the viewer's axes."""
         rotation = rotation.astype(np.float32)
         front = np.flatnonzero(self.normals @ rotation[2] < 0.1)

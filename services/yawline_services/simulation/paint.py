@@ -33,7 +33,7 @@ class Painter:
         cv2.fillPoly(front, [marks[48:60]], (skin * [0.66, 0.6, 0.85]).tolist())
         cv2.polylines(front, [marks[60:68]], True, (skin * 0.25).tolist(), 2)
         cv2.polylines(front, [marks[36:40], marks[42:46]], False, (skin * 0.15).tolist(), 3)
-        brows = [marks[17:22] + np.int32([0, 5]), marks[22:27] + np.int32([0, 5])]
+        brows = list(marks[17:27].reshape(2, 5, 2) + np.array([0, 5], np.int32))
         cv2.polylines(front, brows, False, (skin * rng.uniform(0.15, 0.4)).tolist(), int(rng.integers(5, 10)))
         for nostril in marks[[32, 34]]:
             cv2.circle(front, nostril.tolist(), 4, (skin * 0.3).tolist(), -1)
@@ -42,14 +42,16 @@ class Painter:
         eyes = self.neutral_landmarks[36:48, :2].reshape(2, 6, 2).mean(1)
         to_pupil = np.linalg.norm(self.neutral_points[self.surface.on_eyeball, None, :2] - eyes, axis=2).min(1)
         colours[self.surface.on_eyeball] = np.where(to_pupil[:, None] < 0.62, rng.uniform(15, 60, 3), 205)
-        return colours
+        return np.asarray(colours)
 
     def head(self, vertices: Array, face_colours: Array, rng: np.random.Generator) -> Head:
         """Give a shaped mesh its face and a random head of hair."""
         across, down, back = self.neutral_points.T
         fringe, nape = rng.uniform(-11.5, -9), rng.uniform(2, 7)
         behind_ear = rng.uniform(-1, 2.5)
-        hair_line = np.interp(back, [-9, -6.5, -4.5, -3.5, behind_ear, behind_ear + 2], [fringe, fringe + 2, -4, -6, -6, nape])
+        hair_line = np.interp(
+            back, [-9, -6.5, -4.5, -3.5, behind_ear, behind_ear + 2], [fringe, fringe + 2, -4, -6, -6, nape]
+        )
         hair = ((hair_line - down) / 0.8).clip(0, 1)[:, None]
         streaks = 1 + 0.2 * np.sin(across * 7 + back * 2) * np.sin(down * 1.3 + across * 3)
         shade = _HAIR_BGR[rng.choice(len(_HAIR_BGR), p=[0.35, 0.3, 0.15, 0.1, 0.1])] * streaks[:, None]

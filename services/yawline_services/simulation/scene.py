@@ -44,7 +44,10 @@ class Truth(NamedTuple):
 @cache
 def _mesh() -> dict[str, Array]:
     stored = load_arrays(HEADS_FILE, "heads")
-    return stored | {"vertices": stored["vertices"].astype(np.float32), "triangles": stored["triangles"].astype(np.int32)}
+    return stored | {
+        "vertices": stored["vertices"].astype(np.float32),
+        "triangles": stored["triangles"].astype(np.int32),
+    }
 
 
 @cache
@@ -67,7 +70,12 @@ def head(look: int) -> Head:
 
 class Scene:
     def __init__(
-        self, people: Sequence[Person], size: Size = (640, 360), fov_deg: float = 60, mount_deg: Triple = (0, 0, 0), wall_bgr: Triple = (176, 182, 186)
+        self,
+        people: Sequence[Person],
+        size: Size = (640, 360),
+        fov_deg: float = 60,
+        mount_deg: Triple = (0, 0, 0),
+        wall_bgr: Triple = (176, 182, 186),
     ) -> None:
         self.people, self.size, self.fov_deg, self.mount_deg = people, size, fov_deg, mount_deg
         focal = size[0] / 2 / math.tan(math.radians(fov_deg) / 2)
@@ -78,7 +86,9 @@ class Scene:
     def render(self, time_s: float) -> tuple[Array, list[Truth]]:
         """A BGR frame, and the truth about each head whose centre is in it."""
         image, truths = self._room.copy(), []
-        placed = [(np.array(place), index) for index, person in enumerate(self.people) if (place := person.place_m(time_s))]
+        placed = [
+            (np.array(at), index) for index, person in enumerate(self.people) if (at := person.place_m(time_s))
+        ]
         for place, index in sorted(placed, key=lambda pair: -np.linalg.norm(pair[0])):
             person, seen = self.people[index], self._camera_from_world @ place
             if seen[2] < 0.25:
@@ -91,7 +101,13 @@ class Scene:
             _draw_sprite(image, head(person.look).render(rotation), self._matrix @ camera_from_view * [span, span, 1])
             x, y = self._project(place[None])[0].tolist()
             if 0 <= x < self.size[0] and 0 <= y < self.size[1]:
-                truths.append(Truth(index, (x, y), *(geometry.quaternion_from_matrix(r.tolist()) for r in (rotation, world_rotation))))
+                truths.append(
+                    Truth(
+                        index,
+                        (x, y),
+                        *(geometry.quaternion_from_matrix(r.tolist()) for r in (rotation, world_rotation)),
+                    )
+                )
         return image, truths
 
     def _project(self, world_m: Array) -> Array:
@@ -99,7 +115,7 @@ class Scene:
         return np.asarray(seen[:, :2] / np.maximum(seen[:, 2:], 0.05))
 
     def _draw_body(self, image: Array, place_m: Array, colour: tuple[int, int, int]) -> None:
-        half = np.array([[0.06, 0.115], [0.17, 0.16], [0.215, 0.21], [0.24, 0.45], [0.2, 0.85], [0.15, 1.55]])
+        half = np.array([[0.075, 0.095], [0.17, 0.135], [0.215, 0.19], [0.24, 0.45], [0.2, 0.85], [0.15, 1.55]])
         outline = np.vstack([half, half[::-1] * [-1, 1]])
         corners = self._project(place_m + np.column_stack([outline, np.full(len(outline), 0.05)]))
         cv2.fillPoly(image, [(corners * 16).astype(np.int32)], colour, cv2.LINE_AA, 4)
@@ -112,8 +128,10 @@ class Scene:
         to_floor, to_wall = (1.6 - self.mount_deg[1] / 25) / np.maximum(y, 1e-3), 7 / np.maximum(z, 1e-3)
         tiles = (np.floor(x * to_floor / 0.8) + np.floor(z * to_floor / 0.8)) % 2
         panels = np.abs(x * to_wall % 1.6 - 0.8) < 0.02
-        light = np.where(to_floor < to_wall, 0.6 + 0.06 * tiles, 1 - 0.15 * panels - 0.04 * np.abs(y * to_wall).clip(0, 4))
-        return cv2.GaussianBlur((light[..., None] * wall_bgr).astype(np.uint8), (0, 0), 0.8)
+        light = np.where(
+            to_floor < to_wall, 0.6 + 0.06 * tiles, 1 - 0.15 * panels - 0.04 * np.abs(y * to_wall).clip(0, 4)
+        )
+        return np.asarray(cv2.GaussianBlur((light[..., None] * wall_bgr).astype(np.uint8), (0, 0), 0.8))
 
 
 def _draw_sprite(image: Array, sprite: Array, image_from_sprite: Array) -> None:

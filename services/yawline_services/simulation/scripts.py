@@ -23,7 +23,9 @@ def swaying(yaw_deg: float, pitch_deg: float, period_s: float, phase: float = 0)
     return angles_deg
 
 
-def walking(start_m: Triple, end_m: Triple, walk_s: float, first_s: float = 0, every_s: float = math.inf) -> Callable[[float], Triple | None]:
+def walking(
+    start_m: Triple, end_m: Triple, walk_s: float, first_s: float = 0, every_s: float = math.inf
+) -> Callable[[float], Triple | None]:
     """A walk that begins at `first_s` and repeats."""
 
     def place_m(time_s: float) -> Triple | None:
@@ -35,7 +37,9 @@ def walking(start_m: Triple, end_m: Triple, walk_s: float, first_s: float = 0, e
 
 
 def lobby() -> Scene:
-    return Scene([standing(1, (-0.27, 0, 1.25), swaying(80, 12, 9)), standing(4, (0.3, 0.03, 1.5), swaying(55, 18, 7, 2))])
+    return Scene(
+        [standing(1, (-0.27, 0, 1.25), swaying(80, 12, 9)), standing(4, (0.3, 0.03, 1.5), swaying(55, 18, 7, 2))]
+    )
 
 
 def corridor() -> Scene:
@@ -52,7 +56,9 @@ def shop() -> Scene:
 
     people = [
         standing(5, (0.05, 0.1, 1.2), browsing),
-        Person(9, walking((-1.4, 0.08, 2), (1.4, 0.08, 2), 7, -1, 9), lambda time_s: (-50 + 35 * math.sin(time_s), 0, 0)),
+        Person(
+            9, walking((-1.4, 0.08, 2), (1.4, 0.08, 2), 7, -1, 9), lambda time_s: (-50 + 35 * math.sin(time_s), 0, 0)
+        ),
     ]
     return Scene(people, mount_deg=(0, -5, 0), wall_bgr=(160, 186, 196))
 

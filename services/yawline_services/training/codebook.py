@@ -47,7 +47,13 @@ def describer(source: str, network: FaceNetwork) -> Callable[[Array], Array]:
 
 
 def train_codebook(
-    faces: Sequence[LabelledFace], tuning: Crops, source: str, network: FaceNetwork, yaws_deg: Array, count: int, seed: int
+    faces: Sequence[LabelledFace],
+    tuning: Crops,
+    source: str,
+    network: FaceNetwork,
+    yaws_deg: Array,
+    count: int,
+    seed: int,
 ) -> dict[str, Any]:
     """The arrays of a codebook with a template at each of `yaws_deg`, from `count` varied crops of `faces`."""
     rng, describe = np.random.default_rng(seed), describer(source, network)
@@ -82,16 +88,22 @@ def templates(seen: Sightings, words: int, yaws_deg: Array) -> dict[str, Any]:
     by_template = by_cell.sum(1, keepdims=True)
 
     # Each estimate leans on the next coarser one where it has few counts.
-    occurrence = _shares(by_template, by_template.sum(2, keepdims=True) / by_template.sum(), _PRIOR_COUNT * words / 8, 0)
+    occurrence = _shares(
+        by_template, by_template.sum(2, keepdims=True) / by_template.sum(), _PRIOR_COUNT * words / 8, 0
+    )
     anywhere = _shares(by_cell.sum(2, keepdims=True), 1 / _CELLS, _PRIOR_COUNT, 1)
     location = _shares(by_cell, anywhere, _PRIOR_COUNT * 4, 1)
     anatomy = _shares(by_region.sum(0), 1 / len(REGIONS), _PRIOR_COUNT, 2)
     word_regions = by_region.sum((1, 2)).argmax(1)
-    region = _shares(by_region, 0.9 * anatomy + 0.1 / len(REGIONS), _PRIOR_COUNT, 3)[np.arange(words), :, :, word_regions]
+    region = _shares(by_region, 0.9 * anatomy + 0.1 / len(REGIONS), _PRIOR_COUNT, 3)[
+        np.arange(words), :, :, word_regions
+    ]
     # The five classes are equally likely beforehand, however many templates each has.
     classes = geometry.class_indices(yaws_deg)
     terms = {"occurrence": occurrence, "location": location, "region": region}
-    return {name: np.rint(np.log(term + 1e-9) / LOG_STEP).clip(0, 255).astype(np.uint8) for name, term in terms.items()} | {
+    return {
+        name: np.rint(np.log(term + 1e-9) / LOG_STEP).clip(0, 255).astype(np.uint8) for name, term in terms.items()
+    } | {
         "template_yaws_deg": yaws_deg,
         "log_prior": -np.log(np.bincount(classes)[classes]),
         "anatomy": anatomy.astype(np.float16),
@@ -130,8 +142,15 @@ def _vocabulary(descriptors: Array, template: Array, seed: int) -> dict[str, Any
 
 def _trust(codebook: Codebook, observed: tuple[Array, Array], readings: Array, yaws_deg: Array) -> float:
     """The share of the codebook's yaw, beside the network's, that gives the least error."""
-    own = np.array([geometry.euler_deg(geometry.quaternion_from_axes(row[3:6], row[6:9]))[0] for row in readings.tolist()])
-    other = np.array([estimate.yaw_deg if estimate else yaw for estimate, yaw in zip(codebook.estimates(*observed), own, strict=True)])
+    own = np.array(
+        [geometry.euler_deg(geometry.quaternion_from_axes(row[3:6], row[6:9]))[0] for row in readings.tolist()]
+    )
+    other = np.array(
+        [
+            estimate.yaw_deg if estimate else yaw
+            for estimate, yaw in zip(codebook.estimates(*observed), own, strict=True)
+        ]
+    )
     shares = np.linspace(0, 1, 101)
     return float(shares[np.abs(own + shares[:, None] * (other - own) - yaws_deg).mean(1).argmin()])
 

@@ -29,7 +29,14 @@ def make_collage(material: Material, rng: np.random.Generator) -> Collage:
     kind = rng.random()
     if kind < 0.04:  # A face too large for one pass: its parts must not pass for faces.
         collage = Collage(collage.image)
-        _paste(collage, material, material.portrait(rng), rng.uniform(0, COLLAGE_PX, 2), LARGEST_PX * rng.uniform(1.6, 3.5), rng)
+        _paste(
+            collage,
+            material,
+            material.portrait(rng),
+            rng.uniform(0, COLLAGE_PX, 2),
+            LARGEST_PX * rng.uniform(1.6, 3.5),
+            rng,
+        )
         collage.faces.clear()
         return collage
     if kind < 0.22:
@@ -40,11 +47,24 @@ def make_collage(material: Material, rng: np.random.Generator) -> Collage:
         side_px = max(_SMALLEST_PX, min(LARGEST_PX * 1.1, typical_px * np.exp(rng.normal(0, 0.25))))
         position = rng.uniform(0.25 * side_px, COLLAGE_PX - 0.25 * side_px, 2)
         if taken and rng.random() < 0.2:  # Touching faces.
-            position = np.add(boxes.centre(taken[-1]), np.array([rng.choice([-0.95, 0.95]), rng.normal(0, 0.3)]) * side_px)
+            position = np.add(
+                boxes.centre(taken[-1]), np.array([rng.choice([-0.95, 0.95]), rng.normal(0, 0.3)]) * side_px
+            )
         place = boxes.around(position[0], position[1], side_px * 0.95, side_px * 1.15)
-        if np.all((position > 0) & (position < COLLAGE_PX)) and all(boxes.containment(place, box) < 0.08 for box in taken):
+        if np.all((position > 0) & (position < COLLAGE_PX)) and all(
+            boxes.containment(place, box) < 0.08 for box in taken
+        ):
             is_face = rng.random() < 0.78
-            taken.append(_paste(collage, material, material.portrait(rng) if is_face else _decoy(material, rng), position, side_px, rng))
+            taken.append(
+                _paste(
+                    collage,
+                    material,
+                    material.portrait(rng) if is_face else _decoy(material, rng),
+                    position,
+                    side_px,
+                    rng,
+                )
+            )
             if not is_face:
                 collage.faces.pop()
     return collage
@@ -52,7 +72,9 @@ def make_collage(material: Material, rng: np.random.Generator) -> Collage:
 
 def _background(material: Material, rng: np.random.Generator) -> Collage:
     """Part of a scene. Those with people are drawn more often: they hold the only real bodies and hands."""
-    scene = max((material.scenes[i] for i in rng.integers(len(material.scenes), size=2)), key=lambda s: len(s.faces) > 0)
+    scene = max(
+        (material.scenes[i] for i in rng.integers(len(material.scenes), size=2)), key=lambda s: len(s.faces) > 0
+    )
     height, width = scene.image.shape[:2]
     side_px = min(width, height) * rng.uniform(0.4, 1.1)
     x, y = (length / 2 + rng.uniform(-0.5, 0.5) * max(length - side_px, 0) for length in (width, height))
@@ -64,7 +86,11 @@ def _background(material: Material, rng: np.random.Generator) -> Collage:
     for face in scene.faces:
         x, y = (crops.transform(np.array([boxes.centre(face)]), np.linalg.inv(image_from_crop))[0] + 0.5) * COLLAGE_PX
         box = boxes.around(x, y, *face[2:4] * COLLAGE_PX / side_px)
-        sure = face[4] >= SURE_SCORE and _SMALLEST_PX <= boxes.side(box) <= LARGEST_PX and 0 < min(x, y) <= max(x, y) < COLLAGE_PX
+        sure = (
+            face[4] >= SURE_SCORE
+            and _SMALLEST_PX <= boxes.side(box) <= LARGEST_PX
+            and 0 < min(x, y) <= max(x, y) < COLLAGE_PX
+        )
         (collage.faces if sure else collage.unsure).append(box)
     return collage
 
@@ -78,7 +104,9 @@ def _decoy(material: Material, rng: np.random.Generator) -> Portrait:
     elif kind < 0.55:
         skin = material.portrait(rng)
         x, y = skin.box[:2] + rng.uniform(0, 1.1, 2) * skin.box[2:]
-        image = crops.cut(skin.image, crops.square(x, y, skin.box[3] * rng.uniform(0.25, 0.45), rng.uniform(0, 360)), 112)
+        image = crops.cut(
+            skin.image, crops.square(x, y, skin.box[3] * rng.uniform(0.25, 0.45), rng.uniform(0, 360)), 112
+        )
     return Portrait(image, None, np.array([11.0, -6, 90, 116]), template.rotation, template.landmarks, 0, 0)
 
 
@@ -95,7 +123,11 @@ def _paste(
         mask = random_outline(rng, image.shape)
         if rng.random() < 0.65:
             _draw_body(collage.image, material, image, position, side_px, lean_deg, rng)
-    canvas_from_portrait = crops.square(position[0], position[1], scale, lean_deg) * [rng.choice([-1, 1]) * stretch, 1, 1]
+    canvas_from_portrait = crops.square(position[0], position[1], scale, lean_deg) * [
+        rng.choice([-1, 1]) * stretch,
+        1,
+        1,
+    ]
     canvas_from_portrait[:2, 2] -= canvas_from_portrait[:2, :2] @ boxes.centre(portrait.box.tolist())
     _blend_in(collage.image, image, mask, canvas_from_portrait, scale, rng)
     for x, y, w, h in collage.faces:  # Earlier faces stay in front of this one's hair and shoulders.
@@ -106,7 +138,9 @@ def _paste(
     return collage.faces[-1]
 
 
-def _blend_in(canvas: Array, image: Array, mask: Array, canvas_from_image: Array, scale: float, rng: np.random.Generator) -> None:
+def _blend_in(
+    canvas: Array, image: Array, mask: Array, canvas_from_image: Array, scale: float, rng: np.random.Generator
+) -> None:
     length = len(image)
     corners = crops.transform((crops.CORNERS + 0.5) * length, canvas_from_image)
     left, top = corners.min(0).clip(0, COLLAGE_PX - 1).astype(int)
@@ -115,14 +149,24 @@ def _blend_in(canvas: Array, image: Array, mask: Array, canvas_from_image: Array
     warp = canvas_from_image[:2] * [length / small_px, length / small_px, 1]
     warp[:, 2] += warp[:, :2].sum(1) / 2 - 0.5 - [left, top]
     region = canvas[top:bottom, left:right]
-    pasted = cv2.warpAffine(resize(image, (small_px, small_px)), warp, region.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+    pasted = cv2.warpAffine(
+        resize(image, (small_px, small_px)), warp, region.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+    )
     # A real face shares its surroundings' light.
     gain = ((np.mean(cv2.mean(region)[:3]) + 20) / (np.mean(cv2.mean(pasted)[:3]) + 20)) ** rng.uniform(0, 0.7)
     pasted = cv2.transform(pasted, np.diag(gain * np.exp(rng.normal(0, 0.05, 3))))
     region[:] = overlay(region, pasted, cv2.warpAffine(resize(mask, (small_px, small_px)), warp, region.shape[1::-1]))
 
 
-def _draw_body(canvas: Array, material: Material, face: Array, position: Array, side_px: float, lean_deg: float, rng: np.random.Generator) -> None:
+def _draw_body(
+    canvas: Array,
+    material: Material,
+    face: Array,
+    position: Array,
+    side_px: float,
+    lean_deg: float,
+    rng: np.random.Generator,
+) -> None:
     """Hair, a neck and shoulders, which tight crops lack."""
     image, mask = material.faceless_patch(rng, 64), np.zeros((64, 64), np.uint8)
     skin, hair = face[40:80, 40:80].mean((0, 1)), face[:8].mean((0, 1)) * rng.uniform(0.1, 0.7)

@@ -118,4 +118,6 @@ def shrunk(image: Array, box: Array, side_px: float | None) -> tuple[Frame, Box]
     """A photo and its face's box, reduced until that face has `side_px`."""
     scale = min(1.0, (side_px or np.inf) / box[2:].max())
     small = cv2.resize(image, scaled(image.shape[1::-1], scale), interpolation=cv2.INTER_AREA)
-    return Frame.from_array(small), tuple((box * np.tile(np.divide(small.shape[1::-1], image.shape[1::-1]), 2)).tolist())
+    return Frame.from_array(small), tuple(
+        (box * np.tile(np.divide(small.shape[1::-1], image.shape[1::-1]), 2)).tolist()
+    )

@@ -21,7 +21,9 @@ def _outlines() -> list[Array]:
     outlines = []
     for _ in range(256):
         power, softness = rng.uniform(2, 6), rng.uniform(0.04, 0.25)
-        radius = (x**power + y**power) ** (1 / power) + 0.05 * cv2.resize(rng.normal(size=(6, 6)), (112, 112), interpolation=cv2.INTER_CUBIC)
+        radius = (x**power + y**power) ** (1 / power) + 0.05 * cv2.resize(
+            rng.normal(size=(6, 6)), (112, 112), interpolation=cv2.INTER_CUBIC
+        )
         inside = np.minimum(rng.uniform(0.98, 1.15) - radius, 1 - np.maximum(x, y))
         outlines.append(((inside / softness).clip(0, 1) * 255).astype(np.uint8))
     return outlines
@@ -48,16 +50,24 @@ def cover(image: Array, landmarks: Array, rng: np.random.Generator) -> None:
         half_width = max(0.15 * unit, 0.42 * float(np.hypot(*(eyes[1] - eyes[0]))))
         angle_deg, dark = float(np.degrees(np.arctan2(across[1], across[0]))), [rng.uniform(0, 60)] * 3
         for eye in eyes:
-            cv2.ellipse(image, (eye.tolist(), (2 * half_width, unit * rng.uniform(0.45, 0.6)), angle_deg), dark, -1, cv2.LINE_AA)
+            cv2.ellipse(
+                image, (eye.tolist(), (2 * half_width, unit * rng.uniform(0.45, 0.6)), angle_deg), dark, -1, cv2.LINE_AA
+            )
         cv2.polylines(image, [np.array([landmarks[0], *eyes, landmarks[16]], np.int32)], False, dark, 1, cv2.LINE_AA)
         return
     if kind < 0.37:
         outline = landmarks[[2, 4, 6, 8, 10, 12, 14, 29, 30]]
     elif kind < 0.6:
-        brim = np.array([[-1.2, 0], [0, -0.1], [1.2, 0], [0.9, 0.9], [0, 1.3], [-0.9, 0.9]]) + rng.normal(0, 0.08, (6, 2))
+        brim = np.array([[-1.2, 0], [0, -0.1], [1.2, 0], [0.9, 0.9], [0, 1.3], [-0.9, 0.9]]) + rng.normal(
+            0, 0.08, (6, 2)
+        )
         outline = landmarks[[0, 16, 27, 27]].mean(0) + up * rng.uniform(0.2, 0.7) + brim @ np.array([across, up])
     else:
-        outline = landmarks[rng.integers(68)] + rng.normal(0, 0.4 * unit, 2) + rng.uniform(-1, 1, (7, 2)) * unit * rng.uniform(0.4, 1)
+        outline = (
+            landmarks[rng.integers(68)]
+            + rng.normal(0, 0.4 * unit, 2)
+            + rng.uniform(-1, 1, (7, 2)) * unit * rng.uniform(0.4, 1)
+        )
     cv2.fillConvexPoly(image, cv2.convexHull(outline.astype(np.int32)), shade, cv2.LINE_AA)
 
 

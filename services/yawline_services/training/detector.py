@@ -16,7 +16,7 @@ from yawline.frame import Frame
 from yawline.runtime import open_session
 from yawline_services.training.collages import COLLAGE_PX, Collage, make_collage
 from yawline_services.training.degrade import degrade
-from yawline_services.training.loop import Conv, export, fit, tensor
+from yawline_services.training.loop import Conv, export, fit, low_precision, tensor
 from yawline_services.training.material import Material
 
 _BATCH = 12
@@ -46,12 +46,13 @@ class DetectorNetwork(nn.Module):
             self.head.get_parameter("bias").copy_(torch.tensor([-4.0, 0, 0, 0, 0]))
 
     def features(self, luma: Tensor, chroma: Tensor) -> list[Tensor]:
-        fine = self.fine(self.down(self.stem(luma)) + self.tint_head(torch.relu(self.tint(chroma))))
-        middle = self.middle(fine)
-        coarse = self.coarse(middle)
-        middle = self.middle_merged(middle + functional.interpolate(coarse, scale_factor=2.0))
-        fine = self.fine_merged(fine + functional.interpolate(self.narrow(middle), scale_factor=2.0))
-        return [fine, middle, coarse]
+        with low_precision(self.training):
+            fine = self.fine(self.down(self.stem(luma)) + self.tint_head(torch.relu(self.tint(chroma))))
+            middle = self.middle(fine)
+            coarse = self.coarse(middle)
+            middle = self.middle_merged(middle + functional.interpolate(coarse, scale_factor=2.0))
+            fine = self.fine_merged(fine + functional.interpolate(self.narrow(middle), scale_factor=2.0))
+        return [fine.float(), middle.float(), coarse.float()]
 
     def forward(self, luma: Tensor, chroma: Tensor) -> Tensor:
         maps: Tensor = self.head(self.features(luma, chroma)[0])
@@ -74,7 +75,9 @@ def train_detector(material: Material, teacher: Path, work: Path, output: Path, 
         imitation = []
         for level, (head, found, wanted) in enumerate(zip(network.teacher_heads, features, taught, strict=True)):
             maps = tensor(np.concatenate(wanted))
-            squared = (head(found) - (maps - maps.mean((0, 2, 3), keepdim=True)) / maps.std()).square().mean(1, keepdim=True)
+            squared = (
+                (head(found) - (maps - maps.mean((0, 2, 3), keepdim=True)) / maps.std()).square().mean(1, keepdim=True)
+            )
             imitation.append((squared * functional.max_pool2d(near_faces, 2**level)).mean())
         fade = 1 - 0.7 * step / steps
         return _detection_losses(network.head(features[0]), targets) | {"teacher": fade * torch.stack(imitation).sum()}

@@ -20,7 +20,9 @@ def calibrate_errors(data: Path, path: Path) -> None:
             for side_px in (None, 48, 32, 24):
                 frame, box = shrunk(photos.image(index), photos.labels["box"][index], side_px)
                 (reading,) = network.read(frame.luma, [(box, 0.0)])
-                terms.append(error_terms(np.log(np.radians(reading.error_deg)), boxes.side(reading.box), reading.rotation))
+                terms.append(
+                    error_terms(np.log(np.radians(reading.error_deg)), boxes.side(reading.box), reading.rotation)
+                )
                 shortfalls.append(np.log((geometry.separation_deg(reading.rotation, truth) + 0.01) / reading.error_deg))
     fitted = QuantileRegressor(quantile=0.9, alpha=0, fit_intercept=False, solver="highs-ipm").fit(terms, shortfalls)
     set_constants(path, "face", {"error_factors": fitted.coef_.tolist()})

@@ -15,12 +15,12 @@ from yawline.detection.builtin import BuiltinDetector
 from yawline.detection.yunet import YuNet
 from yawline.face_network import ERROR_GAIN, LOGIT_GAIN, TYPICAL_LOG_ERROR_RAD
 from yawline_services.training.face_samples import FaceSamples, FalseAlarms
-from yawline_services.training.loop import Conv, export, fit, tensor
+from yawline_services.training.loop import Conv, export, fit, low_precision, tensor
 from yawline_services.training.material import Material
 
 _BATCH = 160
 _ERROR_QUANTILE = 0.9
-_OWN_FALSE_ALARMS_FROM = 0.68
+_OWN_FALSE_ALARMS_FROM = 0.78
 """The share of training after which the look-alikes are the built-in detector's, not the teacher's."""
 
 
@@ -36,11 +36,16 @@ class FaceNetwork(nn.Module):
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """(n, 1, 64, 64) grey values to (n, 151) readings and (n, 8, 8, 64) descriptors."""
-        descriptors = self.early(functional.group_norm(crops, 1, eps=4.0))
-        return 0.25 * self.head(self.dense(self.late(descriptors))), descriptors.permute(0, 2, 3, 1)
+        standardized = functional.group_norm(crops, 1, eps=4.0)
+        with low_precision(self.training):
+            descriptors = self.early(standardized)
+            summary = self.dense(self.late(descriptors))
+        return 0.25 * self.head(summary.float()), descriptors.float().permute(0, 2, 3, 1)
 
 
-def train_face_network(material: Material, teacher: Path, detector: Path, work: Path, output: Path, steps: int, seed: int) -> None:
+def train_face_network(
+    material: Material, teacher: Path, detector: Path, work: Path, output: Path, steps: int, seed: int
+) -> None:
     torch.manual_seed(seed)
     network, samples = FaceNetwork(), FaceSamples(material)
     finders: list[Callable[[], Detector]] = [lambda: YuNet(teacher, 0.12), lambda: BuiltinDetector(detector, 0.17)]
@@ -55,17 +60,30 @@ def train_face_network(material: Material, teacher: Path, detector: Path, work: 
         crop, rotation, landmarks, box, weights = (tensor(np.array(column)) for column in zip(*batch, strict=True))
         readings, descriptors = network(crop[:, None])
         # Each cell is also asked where the head faces, which makes its descriptor a better codeword.
-        local_error = (network.yaw_head(descriptors.permute(0, 3, 1, 2)) - rotation[:, :, 2, None, None]).abs().mean((1, 2, 3))
-        return _losses(readings, rotation, landmarks, box, weights) | {"local": 0.3 * (local_error * weights[:, 0]).mean()}
+        local_error = (
+            (network.yaw_head(descriptors.permute(0, 3, 1, 2)) - rotation[:, :, 2, None, None]).abs().mean((1, 2, 3))
+        )
+        return _losses(readings, rotation, landmarks, box, weights) | {
+            "local": 0.3 * (local_error * weights[:, 0]).mean()
+        }
 
     fit(network, losses, steps, seed, work / "face.pt")
-    export(network, {"crops": torch.zeros(2, 1, CROP_PX, CROP_PX)}, ["readings", "descriptors"], {0: "faces"}, output, "face")
+    export(
+        network,
+        {"crops": torch.zeros(2, 1, CROP_PX, CROP_PX)},
+        ["readings", "descriptors"],
+        {0: "faces"},
+        output,
+        "face",
+    )
 
 
 def _losses(readings: Tensor, rotation: Tensor, landmarks: Tensor, box: Tensor, weights: Tensor) -> dict[str, Tensor]:
     matrix, points, found_box, log_error, logit = torch.split(readings, [9, 136, 4, 1, 1], 1)
     first = functional.normalize(matrix[:, 6:9], dim=1, eps=0.1)
-    second = functional.normalize(matrix[:, 3:6] - first * (first * matrix[:, 3:6]).sum(1, keepdim=True), dim=1, eps=0.1)
+    second = functional.normalize(
+        matrix[:, 3:6] - first * (first * matrix[:, 3:6]).sum(1, keepdim=True), dim=1, eps=0.1
+    )
     # Columns are stored in rows. The facing direction comes first in the Gram-Schmidt order, as the best known.
     found = torch.stack([torch.cross(second, first, dim=1), second, first], 2)
     error_rad = (found - rotation).flatten(1).norm(dim=1) / 2**0.5

@@ -35,7 +35,10 @@ class FaceSamples:
         rng = np.random.default_rng(0)
         self._backgrounds = [_grey(material.faceless_patch(rng, crops.CROP_PX)) for _ in range(6000)]
         self._scene_faces = [
-            (scene.image, face[:4]) for scene in material.scenes for face in scene.faces if face[4] >= SURE_SCORE and face[3] >= 14
+            (scene.image, face[:4])
+            for scene in material.scenes
+            for face in scene.faces
+            if face[4] >= SURE_SCORE and face[3] >= 14
         ]
 
     def draw(self, rng: np.random.Generator, false_alarms: FalseAlarms, strength: float) -> Sample:
@@ -59,7 +62,9 @@ class FaceSamples:
             crop = self._on_background(crop, crops.cut(portrait.mask, image_from_crop), rng)
         elif portrait.rotation_weight and rng.random() < 0.6:
             crop = self._on_background(crop, crops.cut(random_outline(rng, portrait.image.shape), image_from_crop), rng)
-        points = crops.transform(np.vstack([portrait.landmarks, boxes.centre(portrait.box.tolist())]), np.linalg.inv(image_from_crop))
+        points = crops.transform(
+            np.vstack([portrait.landmarks, boxes.centre(portrait.box.tolist())]), np.linalg.inv(image_from_crop)
+        )
         if rng.random() < 0.25 * strength:
             cover(crop, (points[:68] + 0.5) * crops.CROP_PX, rng)
         size = np.array(boxes.leaned(portrait.box[2], portrait.box[3], lean_deg)) / np.hypot(*image_from_crop[:2, 0])
@@ -96,7 +101,12 @@ def _loose_square(box: boxes.Box | list[float], lean_deg: float, rng: np.random.
     looseness = 2.3 if rng.random() < 0.2 else 1.0
     dx, dy, growth = rng.normal(0, looseness, 3).clip(-4.5, 4.5).tolist()
     (x, y), side_px = boxes.centre(box), boxes.side(box)
-    return crops.square(x + 0.045 * dx * side_px, y + 0.045 * dy * side_px, side_px * crops.CROP_MARGIN * np.exp(0.07 * growth), lean_deg)
+    return crops.square(
+        x + 0.045 * dx * side_px,
+        y + 0.045 * dy * side_px,
+        side_px * crops.CROP_MARGIN * np.exp(0.07 * growth),
+        lean_deg,
+    )
 
 
 def _grey(image: Array) -> Array:
@@ -105,4 +115,6 @@ def _grey(image: Array) -> Array:
 
 def _mirrored(sample: Sample) -> Sample:
     landmarks = sample.landmarks[MIRRORED_68] * [-1, 1]
-    return Sample(sample.crop[:, ::-1], mirror_rotations(sample.rotation), landmarks, sample.box * [-1, 1, 1, 1], sample.weights)
+    return Sample(
+        sample.crop[:, ::-1], mirror_rotations(sample.rotation), landmarks, sample.box * [-1, 1, 1, 1], sample.weights
+    )

@@ -15,7 +15,8 @@ from yawline.errors import InputError
 from yawline.layouts import MIRRORED_68
 from yawline.modelset import Models
 from yawline.pipeline import Pipeline
-from yawline_services.ingest.images import IMAGE_SUFFIXES, decode_image
+from yawline_services.ingest.images import decode_image
+from yawline_services.ingest.sources import IMAGE_SUFFIXES
 from yawline_services.progress import progress
 from yawline_services.simulation.scene import neutral_landmarks
 from yawline_services.training.datasets import Photos
@@ -25,7 +26,12 @@ LEAST_PER_CLASS = 10
 
 _EARS_CM = np.array([[-8.6, -2.5, -1.2], [8.6, -2.5, -1.2]])
 _BOX_CENTRE_CM, _BOX_HEIGHT_CM = np.array([0, -1.6, -7.5]), 19.0
-_OUTLINES = {"brows": (slice(17, 22), slice(22, 27)), "nose": (slice(27, 36),), "mouth": (slice(48, 60),), "eyes": (slice(36, 42), slice(42, 48))}
+_OUTLINES = {
+    "brows": (slice(17, 22), slice(22, 27)),
+    "nose": (slice(27, 36),),
+    "mouth": (slice(48, 60),),
+    "eyes": (slice(36, 42), slice(42, 48)),
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,12 @@ class LabelledFace:
     def mirrored(self) -> "LabelledFace":
         width = self.luma.shape[1]
         box = np.r_[width - self.box[0] - self.box[2], self.box[1:]]
-        return LabelledFace(self.luma[:, ::-1].copy(), box, -self.yaw_deg, self.points[np.r_[MIRRORED_68, 69, 68]] * [-1, 1] + [width, 0])
+        return LabelledFace(
+            self.luma[:, ::-1].copy(),
+            box,
+            -self.yaw_deg,
+            self.points[np.r_[MIRRORED_68, 69, 68]] * [-1, 1] + [width, 0],
+        )
 
     @property
     def invariant(self) -> tuple[complex, complex]:
@@ -89,12 +100,16 @@ def from_class_folders(folder: Path, models: Models) -> list[LabelledFace]:
     """The largest face of each photo under ``-90``, ``-45``, ``0``, ``45`` and ``90``."""
     named = {path.name.removeprefix("+"): path for path in folder.iterdir() if path.is_dir()}
     files = {
-        yaw: sorted(path for path in named[str(yaw)].rglob("[!.]*") if path.suffix.lower() in IMAGE_SUFFIXES) if str(yaw) in named else None
+        yaw: sorted(path for path in named[str(yaw)].rglob("[!.]*") if path.suffix.lower() in IMAGE_SUFFIXES)
+        if str(yaw) in named
+        else None
         for yaw in geometry.POSE_CLASSES
     }
     _require_enough(folder, {yaw: None if paths is None else len(paths) for yaw, paths in files.items()}, "images")
     faces, pipeline = [], Pipeline(models=models)
-    for yaw_deg, path in progress([(yaw, path) for yaw, paths in files.items() for path in paths or []], "Finding faces"):
+    for yaw_deg, path in progress(
+        [(yaw, path) for yaw, paths in files.items() for path in paths or []], "Finding faces"
+    ):
         try:
             frame = decode_image(path.read_bytes())
         except InputError as error:
@@ -106,7 +121,11 @@ def from_class_folders(folder: Path, models: Models) -> list[LabelledFace]:
             side_px = boxes.side(box) * 2
             luma = crops.cut(frame.luma, crops.square(*boxes.centre(box), side_px), 160)
             kept = np.array(boxes.around(80, 80, box[2] * 160 / side_px, box[3] * 160 / side_px))
-            faces.append(labelled_face(luma, kept, geometry.rotation_matrices([yaw_deg, pose.pitch_deg, pose.roll_deg]), yaw_deg, None))
+            faces.append(
+                labelled_face(
+                    luma, kept, geometry.rotation_matrices([yaw_deg, pose.pitch_deg, pose.roll_deg]), yaw_deg, None
+                )
+            )
     _require_enough(folder, {yaw: sum(face.yaw_deg == yaw for face in faces) for yaw in files}, "images with a face")
     return faces
 
@@ -115,7 +134,9 @@ def plain_crops(faces: Iterable[LabelledFace], size_px: int = crops.CROP_PX) -> 
     return _stacked([_crop(face, np.zeros(4), size_px) for face in faces])
 
 
-def varied_crops(faces: Sequence[LabelledFace], count: int, rng: np.random.Generator, size_px: int = crops.CROP_PX) -> Crops:
+def varied_crops(
+    faces: Sequence[LabelledFace], count: int, rng: np.random.Generator, size_px: int = crops.CROP_PX
+) -> Crops:
     """Mirrored pairs of loosely framed crops, some covered or degraded. Rare classes are drawn more often."""
     classes = geometry.class_indices(np.abs([face.yaw_deg for face in faces]))
     chances = np.bincount(classes)[classes] ** -0.6

@@ -20,6 +20,9 @@ from yawline_services.progress import progress
 log = logging.getLogger(__name__)
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_HAS_BFLOAT16 = (
+    torch.cuda.is_bf16_supported() if DEVICE.type == "cuda" else torch.cpu.get_capabilities().get("avx512_bf16", False)
+)
 _CHECKPOINT_EVERY_S = 60
 
 Losses = Callable[[int, np.random.Generator], dict[str, Tensor]]
@@ -47,7 +50,7 @@ class Conv(nn.Module):
 class Muon(torch.optim.Optimizer):
     """Momentum whose update is made orthogonal (Jordan et al., 2024).
 
-    PyTorch's own takes no convolution kernels and computes in bfloat16, which many CPUs only emulate.
+    PyTorch's own takes no convolution kernels, and uses bfloat16 even on CPUs that only emulate it.
     """
 
     def __init__(self, parameters: list[nn.Parameter], rate: float, decay: float) -> None:
@@ -59,11 +62,16 @@ class Muon(torch.optim.Optimizer):
         for weight in group["params"]:
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight)).lerp_(weight.grad, 0.08)
             update = weight.grad.lerp(momentum, 0.92).reshape(len(weight), -1)
-            update /= update.norm() + 1e-9
+            update = (update / (update.norm() + 1e-9)).to(torch.bfloat16 if _HAS_BFLOAT16 else torch.float32)
             for _ in range(4):
                 gram = update @ update.T
                 update = 3.4445 * update + (2.0315 * gram @ gram - 4.775 * gram) @ update
             weight.mul_(1 - group["lr"] * group["decay"]).sub_(update.view(weight.shape), alpha=group["lr"])
+
+
+def low_precision(training: bool) -> torch.autocast:
+    """Hidden layers train in bfloat16 where the hardware has it. Outputs need float32."""
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=training and _HAS_BFLOAT16)
 
 
 def tensor(array: Array) -> Tensor:
@@ -102,7 +110,12 @@ def fit(network: nn.Module, losses: Losses, steps: int, seed: int, checkpoint: P
 
 
 def export(
-    network: nn.Module, examples: Mapping[str, Tensor], outputs: list[str], free_axes: dict[int, str], path: Path, kind: str
+    network: nn.Module,
+    examples: Mapping[str, Tensor],
+    outputs: list[str],
+    free_axes: dict[int, str],
+    path: Path,
+    kind: str,
 ) -> None:
     """Write ONNX in which `free_axes` of every input may have any length."""
     network.eval().cpu()
@@ -113,7 +126,13 @@ def export(
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         # The tracing exporter needs no further package, and writes no source paths into the file.
         torch.onnx.export(
-            network, tuple(examples.values()), path, input_names=list(examples), output_names=outputs, dynamic_axes=axes, dynamo=False
+            network,
+            tuple(examples.values()),
+            path,
+            input_names=list(examples),
+            output_names=outputs,
+            dynamic_axes=axes,
+            dynamo=False,
         )
     set_constants(path, kind, {})
 

@@ -45,7 +45,7 @@ class Material:
         return cls(portraits, np.cumsum(np.concatenate(shares)), load_scenes(data, "train"))
 
     def portrait(self, rng: np.random.Generator) -> Portrait:
-        return self.portraits[np.searchsorted(self.cumulative_share, rng.random() * self.cumulative_share[-1])]
+        return self.portraits[int(np.searchsorted(self.cumulative_share, rng.random() * self.cumulative_share[-1]))]
 
     def faceless_patch(self, rng: np.random.Generator, size_px: int) -> Array:
         while len((scene := self.scenes[rng.integers(len(self.scenes))]).faces):

@@ -23,7 +23,7 @@ _STEP_DEG, _REACH_DEG = 20, 101
 _COMPONENTS, _CENTRES, _LDA_DIMENSIONS = 98, 24, 6
 _KERNEL_SAMPLES = 250
 _COVER = 0.93
-"""The training faces stray further than most, so intervals that cover this share of them cover 95% of the model's own."""
+"""Training faces stray further than most: intervals that cover this share of them cover 95% of the 3D model's own."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,17 @@ class _Population:
 
     def _shapes(self, count: int) -> Array:
         rng, model = self._rng, self._model
-        shapes = model.shapes(rng.normal(size=(count, len(model.identity))), model.random_expressions(rng, count))[:, INNER]
+        shapes = model.shapes(rng.normal(size=(count, len(model.identity))), model.random_expressions(rng, count))[
+            :, INNER
+        ]
         kind = rng.random((count, 1, 1))
         convention = 0.17 * self._smoothing @ rng.normal(size=shapes.shape) + 0.16 * rng.normal(size=shapes.shape)
         convention = (convention + convention[:, MIRRORED_INNER] * [-1, 1, 1]) / 2**0.5
-        shapes = shapes + convention * np.select([kind < 0.25, kind < 0.45], [1.0, 0.4]) + self._to_labels * ((kind > 0.25) & (kind < 0.45))
+        shapes = (
+            shapes
+            + convention * np.select([kind < 0.25, kind < 0.45], [1.0, 0.4])
+            + self._to_labels * ((kind > 0.25) & (kind < 0.45))
+        )
         shapes = in_eye_units(shapes + rng.normal(0, JITTER_CM, shapes.shape))
         return np.concatenate([shapes, shapes[:, MIRRORED_INNER] * [-1, 1, 1]])
 
@@ -80,7 +86,10 @@ def train_normalizer(data: Path, output: Path, seed: int, faces_per_cell: int = 
     swings = grid[np.hypot(*grid.T) < _REACH_DEG]
     # Against this probe, a shape's phase is its twist whatever its swing: depth is regressed out.
     probe = as_complex(np.linalg.pinv(population.neutral.astype(float))[:2].T).conj()
-    cells = [_fit_cell(population, swing, probe, faces_per_cell, rng) for swing in progress(swings, "Fitting pose cells", len(swings))]
+    cells = [
+        _fit_cell(population, swing, probe, faces_per_cell, rng)
+        for swing in progress(swings, "Fitting pose cells", len(swings))
+    ]
     arrays = {name: np.array([cell[name] for cell in cells]) for name in cells[0]}
 
     every_swing = np.concatenate([swings, swings[swings[:, 1] != 0] * [1, -1]])
@@ -89,7 +98,9 @@ def train_normalizer(data: Path, output: Path, seed: int, faces_per_cell: int = 
     lda = PoseClassifier.fit(registered(views.noisy, probe)[0], poses, _LDA_DIMENSIONS)
     arrays |= {"swings_deg": swings, "twist_probe": as_points(probe)}
     arrays |= {"lda_projection": lda.projection, "lda_means": lda.means, "lda_precisions": lda.precisions}
-    fresh = _Population(data, rng).views(every_swing[poses] + rng.uniform(-0.5, 0.5, (len(poses), 2)) * _STEP_DEG, guesswork=False)
+    fresh = _Population(data, rng).views(
+        every_swing[poses] + rng.uniform(-0.5, 0.5, (len(poses), 2)) * _STEP_DEG, guesswork=False
+    )
     save_arrays(output, "normalizer", arrays | _calibrate(Cells(arrays), fresh))
 
 
@@ -98,10 +109,14 @@ def train_paper_normalizer(data: Path, output: Path, seed: int, people: int = 50
     shapes = ShapeModel.load(data).posed_study(np.random.default_rng(seed), people).shapes.astype(np.float16)
     learner = GaussianProcessLearner()
     PaperNormalizer(shapes.astype(float), np.arange(17, 68), learner)
-    save_arrays(output, "normalizer-paper", {"shapes": shapes, "kernels": [kernel.logs for kernel in learner.kernels.values()]})
+    save_arrays(
+        output, "normalizer-paper", {"shapes": shapes, "kernels": [kernel.logs for kernel in learner.kernels.values()]}
+    )
 
 
-def _fit_cell(population: _Population, swing_deg: Array, probe: Array, count: int, rng: np.random.Generator) -> dict[str, Array]:
+def _fit_cell(
+    population: _Population, swing_deg: Array, probe: Array, count: int, rng: np.random.Generator
+) -> dict[str, Array]:
     swings = swing_deg + rng.normal(0, 0.42 * _STEP_DEG, (count, 2))
     views = population.views(swings)
     clean, (noisy, twists) = registered(views.clean, probe)[0], registered(views.noisy, probe)

@@ -27,7 +27,9 @@ def standard_view(face: LabelledFace, face_px: float = 90) -> LabelledFace:
     x, y = boxes.centre(face.box.tolist())
     corner, scale = np.array([x, y]) - side_px / 2, size_px / side_px
     luma = crops.cut(face.luma, crops.square(x, y, side_px), size_px)
-    return LabelledFace(luma, np.r_[face.box[:2] - corner, face.box[2:]] * scale, face.yaw_deg, (face.points - corner) * scale)
+    return LabelledFace(
+        luma, np.r_[face.box[:2] - corner, face.box[2:]] * scale, face.yaw_deg, (face.points - corner) * scale
+    )
 
 
 def train_oci(faces: Sequence[LabelledFace], scenes: Sequence[Scene], seed: int) -> dict[str, Any]:
@@ -51,7 +53,9 @@ def train_oci(faces: Sequence[LabelledFace], scenes: Sequence[Scene], seed: int)
     arrays |= {name: arrays[name][kept] for name in ("centres", "offsets", "lines")} | {"log_ratios": log_ratios[kept]}
 
     localizer = OciLocalizer(arrays)
-    false_scores = [max((cluster.log_ratio for cluster in localizer.clusters(found)), default=0.0) for found in faceless[::2]]
+    false_scores = [
+        max((cluster.log_ratio for cluster in localizer.clusters(found)), default=0.0) for found in faceless[::2]
+    ]
     base, line = np.array([view.invariant for view in views]).T
     x, y, width, height = np.array([view.box for view in views]).T
     box = np.mean((x + width / 2 + 1j * (y + height / 2) - base) / line), np.mean((width + 1j * height) / np.abs(line))
@@ -66,14 +70,24 @@ def _words(views: Sequence[LabelledFace], keypoints: Sequence[Keypoints], seed: 
     on_face = (np.abs(place - 0.2) < 1.25) & (np.abs(relative) > 0.06)
     place, relative, descriptors = place[on_face], relative[on_face], descriptors[on_face]
     direction = relative / np.abs(relative)
-    geometry = np.column_stack([1.5 * place.real, 1.5 * place.imag, np.log(np.abs(relative)), direction.real, direction.imag])
+    geometry = np.column_stack(
+        [1.5 * place.real, 1.5 * place.imag, np.log(np.abs(relative)), direction.real, direction.imag]
+    )
     projection = np.linalg.eigh(np.cov(descriptors.T))[1][:, ::-1][:, :48].astype(np.float32)
     projected = descriptors @ projection
     count = min(_MAX_CLUSTERS, len(place) // _KEYPOINTS_PER_WORD)
     features = np.hstack([projected, _GEOMETRY_WEIGHT * geometry], dtype=np.float32)
-    clusters = MiniBatchKMeans(count, init="random", batch_size=8192, n_init=1, max_iter=8, random_state=seed).fit(features)
+    clusters = MiniBatchKMeans(count, init="random", batch_size=8192, n_init=1, max_iter=8, random_state=seed).fit(
+        features
+    )
     centres: Array = clusters.cluster_centers_[:, :48]
     x, y, log_size, cos, sin = clusters.cluster_centers_[:, 48:].T / _GEOMETRY_WEIGHT
     lines = np.exp(-log_size - 1j * np.arctan2(sin, cos))
     reach = np.quantile(((projected - centres[clusters.labels_]) ** 2).sum(1), 0.75)
-    return {"projection": projection, "centres": centres.astype(np.float16), "reach": reach, "offsets": -(x + 1j * y) / 1.5 * lines, "lines": lines}
+    return {
+        "projection": projection,
+        "centres": centres.astype(np.float16),
+        "reach": reach,
+        "offsets": -(x + 1j * y) / 1.5 * lines,
+        "lines": lines,
+    }

@@ -48,10 +48,18 @@ def _portrait(photos: Photos, index: int, mean_shape: Array) -> Portrait:
     row = {key: rows[index] for key, rows in photos.labels.items()}
     rotation = matrix_from_quaternion(row["quaternion"].tolist())
     trusted = bool(row["landmarks_ok"])
-    landmarks = row["landmarks"] if trusted else projected_landmarks(mean_shape, rotation, row["keypoints"].astype(float))
+    landmarks = (
+        row["landmarks"] if trusted else projected_landmarks(mean_shape, rotation, row["keypoints"].astype(float))
+    )
     agreement = min(1.0, 5 / max(float(row["disagreement_deg"]), 1e-3))
     return Portrait(
-        photos.image(index), None, row["box"].astype(float), rotation, landmarks.astype(float), 1.0 if trusted else 0.25, agreement
+        photos.image(index),
+        None,
+        row["box"].astype(float),
+        rotation,
+        landmarks.astype(float),
+        1.0 if trusted else 0.25,
+        agreement,
     )
 
 

@@ -47,7 +47,9 @@ class _PhotoSkins:
         self._photos = photos.take(np.flatnonzero(frontal))
         across, down, back = painter.neutral_points.T
         # Beyond the cheeks a frontal photo shows background, so those points take the cheek's colour.
-        self._share = (np.minimum((6.6 - np.abs(across)) / 1.4, (-back - 5) / 1.5) * ((9.5 + down) / 1.5).clip(0, 1)).clip(0, 1)
+        self._share = (
+            np.minimum((6.6 - np.abs(across)) / 1.4, (-back - 5) / 1.5) * ((9.5 + down) / 1.5).clip(0, 1)
+        ).clip(0, 1)
         self._share *= ((7.4 - 0.06 * across**2 - down) / 1.0).clip(0, 1)
         self._face = np.flatnonzero(self._share > 0)
         warp = RBFInterpolator(mean_shape[:, :2], np.eye(68), smoothing=1.0)
@@ -113,6 +115,11 @@ def save_demo_heads(data: Path, output: Path, identity_modes: int = 4) -> None:
     """The part of the mesh that the simulated cameras need."""
     model, mesh = load_mesh(data)
     used = np.union1d(mesh["triangles"], mesh["landmark_indices"])
-    renumbered = {name: np.searchsorted(used, mesh[name]).astype(np.uint16) for name in ("triangles", "landmark_indices")}
-    shapes = {"vertices": model.neutral[used].astype(np.float16), "identity": model.identity[:identity_modes, used].astype(np.float16)}
+    renumbered = {
+        name: np.searchsorted(used, mesh[name]).astype(np.uint16) for name in ("triangles", "landmark_indices")
+    }
+    shapes = {
+        "vertices": model.neutral[used].astype(np.float16),
+        "identity": model.identity[:identity_modes, used].astype(np.float16),
+    }
     save_arrays(output, "heads", mesh | renumbered | shapes)

@@ -23,7 +23,7 @@ from yawline_services.training.renders import save_demo_heads
 
 log = logging.getLogger(__name__)
 
-_DETECTOR_STEPS, _FACE_STEPS, _RENDERS = 22_000, 19_000, 6000
+_DETECTOR_STEPS, _FACE_STEPS, _RENDERS = 38_000, 35_000, 6000
 _CODEBOOK_CROPS = {"network": 80_000, "sift": 30_000}
 _CODEBOOKS = {"codebook": "network", "codebook-sift": "sift"}
 
@@ -42,7 +42,9 @@ class Training:
         is_data_folder = any((require(self.data) / name).is_dir() for name in ("fairface", "ict-facekit"))
         known = [*FILES, "demo-heads"] if is_data_folder else list(_CODEBOOKS)
         if unknown := set(only) - set(known):
-            raise InputError(f"{', '.join(sorted(unknown))} cannot be trained from {self.data}; choose from {', '.join(known)}")
+            raise InputError(
+                f"{', '.join(sorted(unknown))} cannot be trained from {self.data}; choose from {', '.join(known)}"
+            )
         names = [name for name in known if name in only or not (only or name == "demo-heads")]
         if {"detector", "face"} & set(names):
             self._check_networks_can_train()
@@ -64,17 +66,23 @@ class Training:
         elif name == "oci":
             rng = np.random.default_rng(self.seed)
             faces = [self._faces[index] for index in rng.permutation(len(self._faces))[: self._scaled(5000, 200)]]
-            save_arrays(path, "oci", train_oci(faces, load_scenes(self.data, "train")[: self._scaled(1300, 60)], self.seed))
+            save_arrays(
+                path, "oci", train_oci(faces, load_scenes(self.data, "train")[: self._scaled(1300, 60)], self.seed)
+            )
         else:
             from yawline_services.training.detector import train_detector
             from yawline_services.training.face_network import train_face_network
 
             assert self.teacher is not None
             if name == "detector":
-                train_detector(self._material, self.teacher, self._work, path, self._scaled(_DETECTOR_STEPS, 2), self.seed)
+                train_detector(
+                    self._material, self.teacher, self._work, path, self._scaled(_DETECTOR_STEPS, 2), self.seed
+                )
             else:
                 steps = self._scaled(_FACE_STEPS, 2)
-                train_face_network(self._material, self.teacher, self._locate("detector"), self._work, path, steps, self.seed)
+                train_face_network(
+                    self._material, self.teacher, self._locate("detector"), self._work, path, steps, self.seed
+                )
                 calibrate_errors(self.data, path)
 
     def _codebook(self, name: str, is_data_folder: bool) -> None:
@@ -94,7 +102,9 @@ class Training:
     def _faces(self) -> list[LabelledFace]:
         photos = [load_photos(self.data, name, "train") for name in ("fairface", "london", "pointing04")]
         step = max(1, int(0.25 / self.effort))
-        return [face for part in photos for face in labelled_crops.from_photos(part.take(np.arange(0, len(part), step)))]
+        return [
+            face for part in photos for face in labelled_crops.from_photos(part.take(np.arange(0, len(part), step)))
+        ]
 
     @cached_property
     def _own_faces(self) -> list[LabelledFace]:

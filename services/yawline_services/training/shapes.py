@@ -73,9 +73,16 @@ class ShapeModel:
         """The GPR paper's design: everybody shows six expressions at four strengths, and a neutral face."""
         names = np.array([name for name in EXPRESSIONS for _ in range(4)] + ["neutral"])
         strengths = np.array([1, 2, 3, 4] * len(EXPRESSIONS) + [0])
-        weights = np.array([self.blend(name) * level / 4 if level else 0 * self.blend("sad") for name, level in zip(names, strengths, strict=True)])
+        weights = np.array(
+            [
+                self.blend(name) * level / 4 if level else 0 * self.blend("sad")
+                for name, level in zip(names, strengths, strict=True)
+            ]
+        )
         person = np.repeat(np.arange(people), len(names))
-        shapes = self.shapes(rng.normal(size=(people, len(self.identity)))[person], np.tile(weights, (people, 1)))[:, INNER]
+        shapes = self.shapes(rng.normal(size=(people, len(self.identity)))[person], np.tile(weights, (people, 1)))[
+            :, INNER
+        ]
         jittered = in_eye_units(shapes + rng.normal(0, JITTER_CM, shapes.shape))
         return Study(jittered, person, np.tile(names, people), np.tile(strengths, people))
 

@@ -69,9 +69,14 @@ class Codebook:
         likelihoods, counts = self.log_likelihoods(words, cells)
         templates = template_posteriors(likelihoods, self._sharpness, self._log_prior)
         return [
-            CodebookEstimate(POSE_CLASSES[posterior.index(max(posterior))], tuple(posterior), yaw_deg) if count >= LEAST_CODEWORDS else None
+            CodebookEstimate(POSE_CLASSES[posterior.index(max(posterior))], tuple(posterior), yaw_deg)
+            if count >= LEAST_CODEWORDS
+            else None
             for posterior, yaw_deg, count in zip(
-                templates.dot(self._class_of_template).tolist(), templates.dot(self._yaws_deg).tolist(), counts.tolist(), strict=True
+                templates.dot(self._class_of_template).tolist(),
+                templates.dot(self._yaws_deg).tolist(),
+                counts.tolist(),
+                strict=True,
             )
         ]
 

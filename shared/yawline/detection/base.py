@@ -50,4 +50,6 @@ def suppress(boxes: Array, scores: Array, overlap: float = 0.3) -> list[Detectio
     if not len(boxes):
         return []
     kept = np.asarray(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0.0, overlap), int)[:MAX_FACES]
-    return [Detection(tuple(box), score) for box, score in zip(boxes[kept].tolist(), scores[kept].tolist(), strict=True)]
+    return [
+        Detection(tuple(box), score) for box, score in zip(boxes[kept].tolist(), scores[kept].tolist(), strict=True)
+    ]

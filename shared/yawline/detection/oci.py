@@ -58,7 +58,9 @@ class OciLocalizer:
     def detect(self, frame: Frame, scale: float) -> list[Detection]:
         luma = resize(frame.luma, scaled(frame.size, scale))
         threshold, (centre, size) = float(self.arrays["threshold"]), self.arrays["box"]
-        found = [cluster for cluster in self.clusters(sift_keypoints(luma, _MAX_KEYPOINTS)) if cluster.log_ratio > threshold]
+        found = [
+            cluster for cluster in self.clusters(sift_keypoints(luma, _MAX_KEYPOINTS)) if cluster.log_ratio > threshold
+        ]
         base, line, log_ratio = np.array(found, complex).reshape(-1, 3).T
         sizes = np.abs(line) * size
         corners = base + line * centre - sizes / 2
@@ -69,7 +71,12 @@ class OciLocalizer:
         matches = self.vocabulary.match(keypoints.descriptors, MATCHES)
         keypoint, rank = np.nonzero(matches != NO_WORD)
         word, axes = matches[keypoint, rank], keypoints.axes[keypoint]
-        return Votes(keypoint, word, keypoints.positions[keypoint] + axes * self.arrays["offsets"][word], axes * self.arrays["lines"][word])
+        return Votes(
+            keypoint,
+            word,
+            keypoints.positions[keypoint] + axes * self.arrays["offsets"][word],
+            axes * self.arrays["lines"][word],
+        )
 
     def clusters(self, keypoints: Keypoints) -> list[Cluster]:
         """Groups of votes that agree, best first. A group's score is the sum of its words' log likelihood ratios."""
@@ -87,10 +94,12 @@ class OciLocalizer:
         first = np.diff(seeds * len(keypoints.axes) + votes.keypoint[members], prepend=-1) != 0
         seeds, members = seeds[first], members[first]
         weights = self.arrays["log_ratios"][votes.word]
-        scores, found = np.bincount(seeds, weights[members], len(weights)), []
+        scores, found = np.bincount(seeds, weights[members], len(weights)), list[Cluster]()
         while len(found) < _MAX_CLUSTERS and scores[best := scores.argmax()] > 0:
             group = members[seeds == best]
-            base, line = (complex(np.average(values[group], weights=weights[group])) for values in (votes.base, votes.line))
+            base, line = (
+                complex(np.average(values[group], weights=weights[group])) for values in (votes.base, votes.line)
+            )
             found.append(Cluster(base, line, float(scores[best])))
             scores[np.abs(votes.base - base) < max(abs(line), np.abs(votes.base[best] - base) + 1)] = 0
         return found

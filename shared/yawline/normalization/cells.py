@@ -27,7 +27,7 @@ _BLEND_FROM = 0.3
 """A cell takes part once its posterior is this share of the best cell's, with a weight that starts at zero."""
 
 _MIRRORED_COORDINATES = (2 * MIRRORED_INNER[:, None] + [0, 1]).ravel()
-_MIRRORED_SIGNS = np.tile(np.float32([-1, 1]), 51)
+_MIRRORED_SIGNS = np.tile(np.array([-1, 1], np.float32), 51)
 
 
 class Blend(NamedTuple):
@@ -68,8 +68,12 @@ class Cells:
         means, bases, variances, relevance, centres = (
             arrays[name].astype(np.float32) for name in ("means", "bases", "variances", "relevance", "centres")
         )
-        weights = np.concatenate([arrays["radial_weights"], arrays["linear_weights"], arrays["bias_weights"]], 1, dtype=np.float32)
-        mirrored_weights = weights[twins][..., np.r_[_MIRRORED_COORDINATES, 102:105]] * np.r_[_MIRRORED_SIGNS, np.float32([1, -1, -1])]
+        weights = np.concatenate(
+            [arrays["radial_weights"], arrays["linear_weights"], arrays["bias_weights"]], 1, dtype=np.float32
+        )
+        mirrored_weights = (
+            weights[twins][..., np.r_[_MIRRORED_COORDINATES, 102:105]] * np.r_[_MIRRORED_SIGNS, np.array([1, -1, -1], np.float32)]
+        )
         self._means = np.concatenate([means, means[twins][:, _MIRRORED_COORDINATES] * _MIRRORED_SIGNS])
         self._bases = list(np.concatenate([bases, bases[twins][:, _MIRRORED_COORDINATES] * _MIRRORED_SIGNS[:, None]]))
         originals = np.r_[: len(means), twins]
@@ -102,7 +106,10 @@ class Cells:
         seen = np.isfinite(shape)
         origin, references = shape[seen].mean(), as_complex(self._means)
         references = references - references[:, seen].mean(1, keepdims=True)
-        overlaps, energies = references[:, seen].conj() @ (shape[seen] - origin), (np.abs(references[:, seen]) ** 2).sum(1)
+        overlaps, energies = (
+            references[:, seen].conj() @ (shape[seen] - origin),
+            (np.abs(references[:, seen]) ** 2).sum(1),
+        )
         cell = int((np.abs(overlaps) ** 2 / energies).argmax())
         shape = np.where(seen, shape, references[cell] * overlaps[cell] / energies[cell] + origin)
         hidden = np.repeat(~seen, 2)
@@ -113,7 +120,9 @@ class Cells:
             cell = int(self._weights(coordinates).argmax())
             whitening = self._bases[cell] / np.sqrt(self._variances[cell] + 1)
             step = np.linalg.lstsq(whitening[hidden].T, (self._means[cell] - coordinates[0]) @ whitening)[0]
-            shape[~seen] += as_complex(step.reshape(-1, 2)) * twist[0] * centred_and_scaled(shape[None])[1].item() / SHAPE_SIZE
+            shape[~seen] += (
+                as_complex(step.reshape(-1, 2)) * twist[0] * centred_and_scaled(shape[None])[1].item() / SHAPE_SIZE
+            )
         return shape
 
     def _weights(self, shapes: Array) -> Array:

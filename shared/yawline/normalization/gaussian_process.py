@@ -66,7 +66,9 @@ def fit_kernel(inputs: Array, targets: Array, iterations: int = 40) -> Kernel:
         return value / targets.size, gradient / targets.size
 
     bounds = np.column_stack([start - 7, start + 5])
-    return Kernel.from_logs(minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": iterations}).x)
+    return Kernel.from_logs(
+        minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": iterations}).x
+    )
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,14 @@ class PosteriorMean:
     def _folded(self) -> tuple[Array, Array, Array, Array, Array, Array]:
         weighted, count = self.centres * self.relevance, len(self.centres)
         offsets = (weighted * self.centres).sum(1) / 2
-        return weighted.T.copy(), offsets, self.relevance[:, None] / 2, self.weights[:count], self.weights[count:-1], self.weights[-1]
+        return (
+            weighted.T.copy(),
+            offsets,
+            self.relevance[:, None] / 2,
+            self.weights[:count],
+            self.weights[count:-1],
+            self.weights[-1],
+        )
 
     def __call__(self, inputs: Array) -> Array:
         weighted, offsets, half_relevance, radial, linear, bias = self._folded

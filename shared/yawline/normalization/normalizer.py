@@ -54,7 +54,7 @@ class Normalized:
 
 def uncertainty_terms(blend: Blend) -> Array:
     """(n, 2): the logs that a face's uncertainty is linear in."""
-    return np.log(np.array([blend.noise + 0.5, blend.strangeness + 0.2])).T
+    return np.asarray(np.log([blend.noise + 0.5, blend.strangeness + 0.2]).T)
 
 
 def rotations(blend: Blend, twists: Array) -> Array:
@@ -87,8 +87,12 @@ class Normalizer:
         """`inner` is (n, 51, 2) float32, in any unit, with y down."""
         if len(inner) > _CHUNK:
             parts = [self.normalize(inner[start : start + _CHUNK]) for start in range(0, len(inner), _CHUNK)]
-            arrays = map(np.concatenate, zip(*((p.points, p.sigma, p.quaternions, p.error_deg) for p in parts), strict=True))
-            return Normalized(next(arrays), next(arrays), next(arrays), next(arrays), [r for p in parts for r in p.reasons])
+            arrays = map(
+                np.concatenate, zip(*((p.points, p.sigma, p.quaternions, p.error_deg) for p in parts), strict=True)
+            )
+            return Normalized(
+                next(arrays), next(arrays), next(arrays), next(arrays), [r for p in parts for r in p.reasons]
+            )
         if not len(inner):
             return Normalized(inner, np.empty((0, 51)), np.empty((0, 4)), np.empty(0), [])
         with np.errstate(all="ignore"):  # Points that are no face give NaN on the way, and are then refused.
@@ -109,14 +113,18 @@ class Normalizer:
         blend = cells.blend(coordinates)
         usable &= (blend.noise < _MAX_NOISE) & (blend.strangeness < _MAX_STRANGENESS)
 
-        spread = np.exp(blend.weights.dot(self._log_spread) + uncertainty_terms(blend).dot(self._spread_slopes), dtype=float)
+        spread = np.exp(
+            blend.weights.dot(self._log_spread) + uncertainty_terms(blend).dot(self._spread_slopes), dtype=float
+        )
         if incomplete:
             spread[:, :51][missing] *= _MISSING_SIGMA
         spread = np.rint(spread * 1000) / 1000
         points = in_frontal_frame(blend.outputs[:, :102].reshape(-1, 51, 2))
         result = Normalized(points, spread[:, :51], rotations(blend, twists), spread[:, 51], [None] * len(shapes))
         for index in (~usable).nonzero()[0].tolist():
-            result.reasons[index] = Reason.TOO_MANY_MISSING_POINTS if missing_counts[index] > MAX_MISSING_POINTS else Reason.NOT_A_FACE
+            result.reasons[index] = (
+                Reason.TOO_MANY_MISSING_POINTS if missing_counts[index] > MAX_MISSING_POINTS else Reason.NOT_A_FACE
+            )
             points[index] = spread[index] = result.quaternions[index] = np.nan
         if self._published:
             _use_published(self._published, as_points(shapes).astype(float), usable, result)
@@ -125,7 +133,11 @@ class Normalizer:
 
 def _use_published(method: paper.PaperNormalizer, points: Array, usable: Array, result: Normalized) -> None:
     """Replace the frontal points by those of the paper's method, where it applies."""
-    (yaw, pitch, _), (least_yaw, most_yaw), (least_pitch, most_pitch) = result.angles_deg.T, paper.YAW_RANGE_DEG, paper.PITCH_RANGE_DEG
+    (yaw, pitch, _), (least_yaw, most_yaw), (least_pitch, most_pitch) = (
+        result.angles_deg.T,
+        paper.YAW_RANGE_DEG,
+        paper.PITCH_RANGE_DEG,
+    )
     covered = usable & (least_yaw < yaw) & (yaw < most_yaw) & (least_pitch < pitch) & (pitch < most_pitch)
     if covered.any():
         frontal, variances = method.frontalize(points[covered], with_variance=True)

@@ -63,7 +63,9 @@ class PaperNormalizer:
         poses = np.repeat(np.arange(len(views)), len(shapes))
         self._classifier = PoseClassifier.fit(self._pose_features(np.concatenate(views)), poses, len(views) - 1)
         frontal = self._registered(views[0], 0)
-        self._maps = {pose: learner(pose, self._registered(views[pose], pose), frontal) for pose in range(1, len(views))}
+        self._maps = {
+            pose: learner(pose, self._registered(views[pose], pose), frontal) for pose in range(1, len(views))
+        }
 
     def poses(self, points: Array) -> Array:
         """The most likely row of `POSES_DEG` for each of (n, k, 2) faces."""

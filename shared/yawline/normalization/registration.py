@@ -30,7 +30,9 @@ def in_frontal_frame(inner: Array) -> Array:
     """(n, 51, 2) points with their centroid at the origin and their eye centres 100 apart."""
     eyes = as_complex(eye_centres(inner))
     shapes = as_complex(inner)
-    return as_points((shapes - shapes.sum(1, keepdims=True) * (1 / 51)) * (EYE_DISTANCE / np.abs(eyes[:, 1:] - eyes[:, :1])))
+    return as_points(
+        (shapes - shapes.sum(1, keepdims=True) * (1 / 51)) * (EYE_DISTANCE / np.abs(eyes[:, 1:] - eyes[:, :1]))
+    )
 
 
 def affine_registered(points: Array, reference: Array, anchors: Array) -> Array:

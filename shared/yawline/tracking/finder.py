@@ -42,7 +42,9 @@ class Expected(NamedTuple):
 
 
 class FaceFinder:
-    def __init__(self, detector: Detector, network: FaceNetwork, settings: ViewSettings, least_score: float = 0.5) -> None:
+    def __init__(
+        self, detector: Detector, network: FaceNetwork, settings: ViewSettings, least_score: float = 0.5
+    ) -> None:
         self._detector, self._network, self._settings, self._least_score = detector, network, settings, least_score
         self._schedule = Schedule(settings.detect_every_s)
 
@@ -60,9 +62,13 @@ class FaceFinder:
             fresh = [found for found in candidates if not any(_same_face(found.box, box) for box in known)]
             faces = _distinct(faces + self._confirm(frame, fresh, lost, lens))
         least_px = max(self._settings.min_face_px, _SMALLEST_PX / scale)
-        return [face for face in faces if boxes.side(face.reading.box) >= least_px and _in_view(face.reading.box, frame)]
+        return [
+            face for face in faces if boxes.side(face.reading.box) >= least_px and _in_view(face.reading.box, frame)
+        ]
 
-    def _follow(self, frame: Frame, expected: Sequence[Expected], lens: Lens | None) -> tuple[list[Found], list[boxes.Box]]:
+    def _follow(
+        self, frame: Frame, expected: Sequence[Expected], lens: Lens | None
+    ) -> tuple[list[Found], list[boxes.Box]]:
         """The faces that are still there, and the boxes of those that are not."""
         first = self._network.read(frame.luma, [(face.box, face.lean_deg) for face in expected], lens)
         faces, lost = [], []
@@ -73,7 +79,9 @@ class FaceFinder:
                 lost.append(before.box)
         return _distinct(faces), lost
 
-    def _confirm(self, frame: Frame, candidates: list[Detection], lost: list[boxes.Box], lens: Lens | None) -> list[Found]:
+    def _confirm(
+        self, frame: Frame, candidates: list[Detection], lost: list[boxes.Box], lens: Lens | None
+    ) -> list[Found]:
         readings = self._network.read(frame.luma, [(box, 0.0) for box, _ in candidates], lens)
         accepted = []
         for (box, score), reading in zip(candidates, readings, strict=True):

@@ -26,11 +26,13 @@ class Schedule:
     def __init__(self, every_s: float) -> None:
         self._every_s = every_s
         self._searched: Array | None = None
-        self._previous = np.empty(0, np.uint8)
+        self._previous: Array = np.empty(0, np.uint8)
         self._threshold = _LEAST_CHANGE
         self._searched_s = self._full_s = -math.inf
 
-    def region(self, frame: Frame, scale: float, time_s: float, followed: Sequence[Box], lost: Sequence[Box]) -> Region | None:
+    def region(
+        self, frame: Frame, scale: float, time_s: float, followed: Sequence[Box], lost: Sequence[Box]
+    ) -> Region | None:
         """The part of this frame to search, if any. A face that was just `lost` is looked for at once."""
         samples, previous = cv2.resize(frame.luma, scaled(frame.size, scale / _CELL_PX)), self._previous
         self._previous = samples
@@ -78,5 +80,8 @@ def _above(values: Array, threshold: float) -> Array:
 
 def _fill(cells: Array, box: Box, growth: float, cell_px: tuple[float, float], value: int) -> None:
     x, y, width, height = boxes.around(*boxes.centre(box), box[2] * growth, box[3] * growth)
-    corner, opposite = (int(x / cell_px[0]), int(y / cell_px[1])), (int((x + width) / cell_px[0]), int((y + height) / cell_px[1]))
+    corner, opposite = (
+        (int(x / cell_px[0]), int(y / cell_px[1])),
+        (int((x + width) / cell_px[0]), int((y + height) / cell_px[1])),
+    )
     cv2.rectangle(cells, corner, opposite, value, -1)

@@ -68,7 +68,9 @@ class Tracker:
                 matched[index] = unclaimed.pop(key)
                 matched[index].move(found[index], time_s)
         seen = [matched.get(index) or Track(self._ids.take(), box, time_s, time_s) for index, box in enumerate(found)]
-        self.tracks = {track.id: track for track in seen + list(unclaimed.values())[:_MAX_UNSEEN_TRACKS]}
+        # Messages that share one time are no sequence, so nothing is waited for between them.
+        unseen = [track for track in unclaimed.values() if track.seen_s < time_s]
+        self.tracks = {track.id: track for track in seen + unseen[:_MAX_UNSEEN_TRACKS]}
         return [track.id for track in seen]
 
     def clear(self) -> None:

@@ -1,0 +1,3 @@
+from yawline_services.cli import main
+
+main()

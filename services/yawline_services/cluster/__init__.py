@@ -1,0 +1,1 @@
+"""Where things run: Ray, its actors, and which worker gets which camera."""

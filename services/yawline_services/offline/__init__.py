@@ -1,0 +1,1 @@
+"""Work on files in one process, with no Redis and no Ray."""

@@ -1,0 +1,1 @@
+"""The HTTP endpoint: the live page, metrics and probes."""

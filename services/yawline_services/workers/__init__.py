@@ -1,0 +1,1 @@
+"""A worker: owns some cameras, reads their streams and publishes their outcomes."""
