@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from yawline_services.cli import options
+from yawline_services.process import use_one_thread
 
 Data = Annotated[Path, Argument(metavar="DATA", help="The data folder that docs/models.md describes.")]
 Teacher = Annotated[Path | None, Option("--teacher", metavar="FILE", help="YuNet-n as ONNX, with a free input size.")]
@@ -32,7 +33,7 @@ def evaluate(
     data: Data,
     only: Annotated[
         list[str] | None,
-        Option(metavar="PART", help="faces, detector, codebook, normalizer or cameras. May be repeated."),
+        Option(metavar="PART", help="faces, detector, codebook, codebook-paper, normalizer, gpr-paper or cameras. May be repeated."),
     ] = None,
     figures: Annotated[Path | None, Option(metavar="DIR", help="Draw the papers' figures into this folder.")] = None,
     teacher: Teacher = None,
@@ -45,4 +46,5 @@ def evaluate(
     from yawline_services.evaluation.run import evaluate
     from yawline_services.evaluation.study import Study
 
+    use_one_thread()
     evaluate(Study(data, Models(ModelSettings(folder=models)), teacher, figures, effort), only or ())

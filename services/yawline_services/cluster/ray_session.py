@@ -30,6 +30,7 @@ def local_environment(home: Path) -> dict[str, str]:
         "HOME": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_worker_niceness": "0",  # By default, any other busy process would starve the workers.
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
 
