@@ -157,9 +157,7 @@ def _fields_at(model: type[BaseModel], place: tuple[int | str, ...]) -> list[str
         node = (
             node["items"]
             if isinstance(part, int)
-            else node.get("properties", {}).get(part)
-            or node.get("additionalProperties")
-            or {}
+            else node.get("properties", {}).get(part) or node.get("additionalProperties") or {}
         )
         node = node.get("anyOf", [node])[0]
         node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node

@@ -30,7 +30,7 @@ from yawline_services.state_folder import NamedCamera, StateFolder
 from yawline_services.streams import keys
 from yawline_services.streams.connection import REDIS_ERRORS, Client, connect_now, seconds, write
 from yawline_services.streams.directory import CameraRecord, Directory
-from yawline_services.streams.embedded import embedded_server
+from yawline_services.cluster.embedded_redis import embedded_server
 from yawline_services.streams.outbox import Outbox
 
 if TYPE_CHECKING:

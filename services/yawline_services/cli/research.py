@@ -33,7 +33,10 @@ def evaluate(
     data: Data,
     only: Annotated[
         list[str] | None,
-        Option(metavar="PART", help="faces, detector, codebook, codebook-paper, normalizer, gpr-paper or cameras. May be repeated."),
+        Option(
+            metavar="PART",
+            help="faces, detector, codebook, codebook-paper, normalizer, gpr-paper or cameras. May be repeated.",
+        ),
     ] = None,
     figures: Annotated[Path | None, Option(metavar="DIR", help="Draw the papers' figures into this folder.")] = None,
     teacher: Teacher = None,

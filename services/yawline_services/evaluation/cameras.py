@@ -39,19 +39,33 @@ def play(scene: Scene, pipeline: Pipeline, seconds: float, fps: float) -> Iterat
 
 def _steadiness(study: Study) -> Iterator[list[object]]:
     still = Scene([standing(1, (0, 0, 2.2), lambda _: (25, 5, 0))])
-    angles = [(f.pose.yaw_deg, f.pose.pitch_deg, f.pose.roll_deg) for r, _ in play(still, Pipeline(models=study.models), 3, 25) for f in r.faces if f.pose]
-    yield ["Jitter of a still head (°, root of the three angles' summed variance)", float(np.sqrt(np.var(angles, 0).sum()))]
+    angles = [
+        (f.pose.yaw_deg, f.pose.pitch_deg, f.pose.roll_deg)
+        for r, _ in play(still, Pipeline(models=study.models), 3, 25)
+        for f in r.faces
+        if f.pose
+    ]
+    yield [
+        "Jitter of a still head (°, root of the three angles' summed variance)",
+        float(np.sqrt(np.var(angles, 0).sum())),
+    ]
     turning, times_s, yaws_deg = swaying(50, 0, 4), [], []
     for result, _ in play(Scene([standing(1, (0, 0, 2.2), turning)]), Pipeline(models=study.models), 8, 25):
         for face in result.faces:
             times_s.append(result.time_s)
             yaws_deg.append(face.pose.yaw_deg if face.pose else np.nan)
-    fits = {lag_s: np.corrcoef(yaws_deg, [turning(t - lag_s)[0] for t in times_s])[0, 1] for lag_s in np.arange(-0.1, 0.3, 0.002)}
+    fits = {
+        lag_s: np.corrcoef(yaws_deg, [turning(t - lag_s)[0] for t in times_s])[0, 1]
+        for lag_s in np.arange(-0.1, 0.3, 0.002)
+    }
     yield ["Lag behind a turning head (s)", f"{max(fits, key=fits.__getitem__):.3f}"]
 
 
 def _following(study: Study) -> Iterator[list[object]]:
-    for name, settings in {"following": ViewSettings(), "detecting on every frame": ViewSettings(detect_every_s=0)}.items():
+    for name, settings in {
+        "following": ViewSettings(),
+        "detecting on every frame": ViewSettings(detect_every_s=0),
+    }.items():
         errors_deg = [
             geometry.separation_deg(face.pose.quaternion, truth.rotation)
             for result, truths in play(corridor(), Pipeline(settings, study.models), study.scaled(14, 3), 25)
@@ -62,12 +76,20 @@ def _following(study: Study) -> Iterator[list[object]]:
         yield [f"Pose error of walking heads, {name} (°)", mean(errors_deg)]
     delays_s: dict[int, float] = {}
     entered_s: dict[int, float] = {}
-    for result, truths in play(passers_by(count := study.scaled(12, 2), -15), Pipeline(models=study.models), 1.5 * count, 25):
+    for result, truths in play(
+        passers_by(count := study.scaled(12, 2), -15), Pipeline(models=study.models), 1.5 * count, 25
+    ):
         for truth in truths:
             entered_s.setdefault(truth.person, result.time_s)
-            if any(face.box and math.dist(boxes.centre(face.box), truth.centre_px) < boxes.side(face.box) for face in result.faces):
+            if any(
+                face.box and math.dist(boxes.centre(face.box), truth.centre_px) < boxes.side(face.box)
+                for face in result.faces
+            ):
                 delays_s.setdefault(truth.person, result.time_s - entered_s[truth.person])
-    yield [f"Longest wait for a new face (s), {len(delays_s)} of {len(entered_s)} found", max(delays_s.values(), default=np.nan)]
+    yield [
+        f"Longest wait for a new face (s), {len(delays_s)} of {len(entered_s)} found",
+        max(delays_s.values(), default=np.nan),
+    ]
 
 
 def _off_axis(study: Study) -> Iterator[list[object]]:
@@ -79,14 +101,26 @@ def _off_axis(study: Study) -> Iterator[list[object]]:
         photo = cv2.resize(photos.image(index), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         x, y = boxes.centre((photos.labels["box"][index] / 2).tolist())
         from_photo, poses = np.linalg.inv(np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]])), []
-        for yaw_deg, pitch_deg in [(0, 0), *((35 * math.cos(turn), 35 * math.sin(turn)) for turn in np.arange(8) * math.pi / 4)]:
+        for yaw_deg, pitch_deg in [
+            (0, 0),
+            *((35 * math.cos(turn), 35 * math.sin(turn)) for turn in np.arange(8) * math.pi / 4),
+        ]:
             warp: Array = lens @ geometry.world_from_camera(yaw_deg, pitch_deg, 0).T @ from_photo
             image = cv2.warpPerspective(photo, warp, size, borderValue=photo[2, 2].tolist())
-            faces = Pipeline(ViewSettings(fov_deg=100, mount=Mount(yaw_deg=yaw_deg, pitch_deg=pitch_deg)), study.models).process(image).faces
+            faces = (
+                Pipeline(ViewSettings(fov_deg=100, mount=Mount(yaw_deg=yaw_deg, pitch_deg=pitch_deg)), study.models)
+                .process(image)
+                .faces
+            )
             poses.append(faces[0].world_pose if faces else None)
         missed += poses.count(None)
-        moves_deg += [geometry.separation_deg(poses[0].quaternion, pose.quaternion) for pose in poses[1:] if pose and poses[0]]
-    yield [f"Move of world_pose at 35° off a 100° lens's axis (°), {len(moves_deg)} views, {missed} missed", mean(moves_deg)]
+        moves_deg += [
+            geometry.separation_deg(poses[0].quaternion, pose.quaternion) for pose in poses[1:] if pose and poses[0]
+        ]
+    yield [
+        f"Move of world_pose at 35° off a 100° lens's axis (°), {len(moves_deg)} views, {missed} missed",
+        mean(moves_deg),
+    ]
 
 
 def _tilted_sweep(study: Study) -> Iterator[list[object]]:
@@ -94,17 +128,30 @@ def _tilted_sweep(study: Study) -> Iterator[list[object]]:
     for look in range(1, 1 + study.scaled(4, 1)):
         scene = Scene([standing(look, (0, 0.8, 1.4), lambda time_s: (-75 + 50 * time_s, 0, 0))], mount_deg=(0, -30, 0))
         pipeline = Pipeline(ViewSettings(fov_deg=scene.fov_deg, mount=Mount(pitch_deg=-30)), study.models)
-        pitches_deg += [abs(face.world_pose.pitch_deg) for result, _ in play(scene, pipeline, 3, 15) for face in result.faces if face.world_pose]
-    yield ["World pitch in a ±75° yaw sweep, camera 30° down (°): mean; 95th percentile; largest", f"{mean(pitches_deg):.1f}; {np.quantile(pitches_deg, 0.95):.1f}; {max(pitches_deg):.1f}"]
+        pitches_deg += [
+            abs(face.world_pose.pitch_deg)
+            for result, _ in play(scene, pipeline, 3, 15)
+            for face in result.faces
+            if face.world_pose
+        ]
+    yield [
+        "World pitch in a ±75° yaw sweep, camera 30° down (°): mean; 95th percentile; largest",
+        f"{mean(pitches_deg):.1f}; {np.quantile(pitches_deg, 0.95):.1f}; {max(pitches_deg):.1f}",
+    ]
 
 
 def _calibration(study: Study) -> Iterator[list[object]]:
     for pitch_deg, roll_deg in [(-35, 0), (-20, 6), (-5, -3)][: study.scaled(3, 1)]:
         calibrator, count = MountCalibrator(), study.scaled(24, 10)
-        for result, _ in play(passers_by(count, pitch_deg, roll_deg), Pipeline(ViewSettings(fov_deg=60), study.models), 1.5 * count, 8):
+        for result, _ in play(
+            passers_by(count, pitch_deg, roll_deg), Pipeline(ViewSettings(fov_deg=60), study.models), 1.5 * count, 8
+        ):
             calibrator.add(result)
         found = calibrator.estimate()
-        yield [f"Calibrated pitch and roll of a mount at {pitch_deg}° and {roll_deg}°", f"{found.pitch_deg:.1f}; {found.roll_deg:.1f}"]
+        yield [
+            f"Calibrated pitch and roll of a mount at {pitch_deg}° and {roll_deg}°",
+            f"{found.pitch_deg:.1f}; {found.roll_deg:.1f}",
+        ]
 
 
 def _glances(study: Study) -> Iterator[list[object]]:
@@ -120,11 +167,18 @@ def _glances(study: Study) -> Iterator[list[object]]:
 
         pipeline = Pipeline(ViewSettings(targets=[Target(name="camera")]), study.models)
         played = play(Scene([standing(look, (0, 0, 1.8), angles_deg)]), pipeline, edges_s[-1] + 1, 15)
-        ends = [event for event in [*(e for result, _ in played for e in result.events), *pipeline.end()] if event.dwell_s is not None]
+        ends = [
+            event
+            for event in [*(e for result, _ in played for e in result.events), *pipeline.end()]
+            if event.dwell_s is not None
+        ]
         scripted, reported = scripted + len(spans), reported + len(ends)
         for start_s, end_s in spans:
             if found := [event for event in ends if abs(event.time_s - end_s) < 0.5]:
                 matched += 1
                 errors_s.append(abs((found[0].dwell_s or 0) - (end_s - start_s)))
-    yield [f"Of {scripted} scripted glances: found; real", f"{percent(matched / scripted)}; {percent(matched / max(reported, 1))}"]
+    yield [
+        f"Of {scripted} scripted glances: found; real",
+        f"{percent(matched / scripted)}; {percent(matched / max(reported, 1))}",
+    ]
     yield ["Largest error of a dwell (s)", max(errors_s, default=np.nan)]

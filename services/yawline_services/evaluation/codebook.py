@@ -22,24 +22,36 @@ def tables(study: Study) -> Iterator[Table]:
     pointing, london = study.photos("pointing04", "test"), study.photos("london", "test")
     fairface = plain_crops(from_photos(study.photos("fairface", "test")))
     by_makers = {
-        "Pointing'04 (makers' nominal pan)": plain_crops(from_photos(pointing, nominal_angles_deg(pointing.labels["name"])[:, 1])),
+        "Pointing'04 (makers' nominal pan)": plain_crops(
+            from_photos(pointing, nominal_angles_deg(pointing.labels["name"])[:, 1])
+        ),
         "London (makers' nominal view)": plain_crops(from_photos(london, london.labels["view_deg"])),
     }
     sift = Models(study.models.settings.model_copy(update={"codebook": "sift"}))
     truth, rows = geometry.class_indices(fairface.yaws_deg), []
     for name, models in {"network descriptors": study.models, "dense SIFT": sift}.items():
         estimates = _classify(models, fairface.pixels)
-        yield confusion(f"Shipped codebook on {name}, FairFace validation (model-labelled)", truth, guessed_classes(estimates))
+        yield confusion(
+            f"Shipped codebook on {name}, FairFace validation (model-labelled)", truth, guessed_classes(estimates)
+        )
         mirrored = _classify(models, fairface.pixels[:, :, ::-1].copy())
-        gaps = [np.abs(np.subtract(a.posterior, b.posterior[::-1])).sum() / 2 for a, b in zip(estimates, mirrored, strict=True) if a and b]
+        gaps = [
+            np.abs(np.subtract(a.posterior, b.posterior[::-1])).sum() / 2
+            for a, b in zip(estimates, mirrored, strict=True)
+            if a and b
+        ]
         yaw_error_deg = mean([abs(e.yaw_deg - yaw) for e, yaw in zip(estimates, fairface.yaws_deg, strict=True) if e])
         covered = class_accuracy(truth, guessed_classes(_classify(models, _quarter_covered(fairface.pixels))))
-        rows.append([name, yaw_error_deg, percent(covered), percent(calibration_error(truth, estimates)), percent(mean(gaps))])
+        rows.append(
+            [name, yaw_error_deg, percent(covered), percent(calibration_error(truth, estimates)), percent(mean(gaps))]
+        )
     columns = ["Descriptors", "Yaw error (°)", "A quarter covered", "Calibration error", "Posterior moved by mirroring"]
     yield Table("Shipped codebooks, FairFace validation (model-labelled)", columns, rows)
     for name, crops in by_makers.items():
         guesses = guessed_classes(_classify(study.models, crops.pixels))
-        yield confusion(f"Shipped codebook, people kept out of training, {name}", geometry.class_indices(crops.yaws_deg), guesses)
+        yield confusion(
+            f"Shipped codebook, people kept out of training, {name}", geometry.class_indices(crops.yaws_deg), guesses
+        )
     observed = _observe(study.models, fairface.pixels)
     yield term_gains("Shipped codebook, FairFace validation", study.models.codebook, [observed], fairface)
     if study.figures:
@@ -52,7 +64,9 @@ def term_gains(title: str, codebook: Codebook, observed: Sequence[tuple[Array, A
     truth, rows = geometry.class_indices(crops.yaws_deg), []
     for terms in (TERMS[:1], TERMS[1:2], TERMS[2:], TERMS[:2], TERMS):
         partial = Codebook(codebook.arrays, terms)
-        guesses = guessed_classes([estimate for words, cells in observed for estimate in partial.estimates(words, cells)])
+        guesses = guessed_classes(
+            [estimate for words, cells in observed for estimate in partial.estimates(words, cells)]
+        )
         rows.append([" + ".join(terms), percent(class_accuracy(truth, guesses))])
     return Table(f"{title}: the gain from each term", ["Terms", "Accuracy"], rows)
 

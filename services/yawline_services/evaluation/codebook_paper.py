@@ -41,19 +41,38 @@ def tables(study: Study) -> Iterator[Table]:
     truths = {name: _classes(faces) for name, faces in tests.items()}
 
     count = study.scaled(20_000, 1000)
-    dense = Codebook(train_codebook(training, plain_crops(tuning), "sift", study.models.face_network, CLASS_YAWS_DEG, count, 0))
+    dense = Codebook(
+        train_codebook(training, plain_crops(tuning), "sift", study.models.face_network, CLASS_YAWS_DEG, count, 0)
+    )
     observed = {name: dense.observe(plain_crops(faces).pixels, np.empty(0)) for name, faces in tests.items()}
-    guesses = {"Codebook on dense SIFT": {name: guessed_classes(dense.estimates(*seen)) for name, seen in observed.items()}}
+    guesses = {
+        "Codebook on dense SIFT": {name: guessed_classes(dense.estimates(*seen)) for name, seen in observed.items()}
+    }
     system = _KeypointSystem(training, study)
-    for title, located in (("Codebook on SIFT keypoints", False), ("The paper's system: localizer, keypoints, equation 6", True)):
+    for title, located in (
+        ("Codebook on SIFT keypoints", False),
+        ("The paper's system: localizer, keypoints, equation 6", True),
+    ):
         guesses[title] = {name: system.classify(faces, located) for name, faces in tests.items()}
     guesses |= _patch_guesses(training, tuning, tests, study)
 
     for method, by_set in guesses.items():
         yield confusion(f"{method}, trained on London, on {_FAIRFACE}", truths[_FAIRFACE], by_set[_FAIRFACE])
-    yield term_gains("Dense SIFT, trained on London, on FairFace validation", dense, [observed[_FAIRFACE]], plain_crops(tests[_FAIRFACE]))
-    rows = [[method, *(percent(class_accuracy(truths[name], by_set[name])) for name in tests)] for method, by_set in guesses.items()]
-    yield Table("Trained on London: accuracy, averaged over five classes. A missed face counts as wrong", ["Method", *tests], rows)
+    yield term_gains(
+        "Dense SIFT, trained on London, on FairFace validation",
+        dense,
+        [observed[_FAIRFACE]],
+        plain_crops(tests[_FAIRFACE]),
+    )
+    rows = [
+        [method, *(percent(class_accuracy(truths[name], by_set[name])) for name in tests)]
+        for method, by_set in guesses.items()
+    ]
+    yield Table(
+        "Trained on London: accuracy, averaged over five classes. A missed face counts as wrong",
+        ["Method", *tests],
+        rows,
+    )
 
 
 class _KeypointSystem:
@@ -66,11 +85,15 @@ class _KeypointSystem:
         for face, face_px in itertools.product(training, (70, 90)):
             for view in (standard_view(face, face_px), standard_view(face.mirrored(), face_px)):
                 words, cells = self._observe(view.luma, view.box.tolist())
-                regions = region_map((view.points - boxes.centre(view.box.tolist())) / _crop_side(view.box.tolist())).ravel()
+                regions = region_map(
+                    (view.points - boxes.centre(view.box.tolist())) / _crop_side(view.box.tolist())
+                ).ravel()
                 parts.append((words[0], cells, regions[cells], np.full(len(cells), view.yaw_deg)))
         seen = Sightings(*map(np.concatenate, zip(*parts, strict=True)))
         learned = templates(seen, self._localizer.vocabulary.size, CLASS_YAWS_DEG)
-        self._codebook = Codebook({**self._localizer.arrays, **learned, "source": np.array("sift"), "matches": np.array(MATCHES)})
+        self._codebook = Codebook(
+            {**self._localizer.arrays, **learned, "source": np.array("sift"), "matches": np.array(MATCHES)}
+        )
 
     def classify(self, faces: Faces, located: bool) -> Array:
         estimates = []
@@ -90,26 +113,36 @@ class _KeypointSystem:
         return words[seen][None], cells[seen]
 
 
-def _patch_guesses(training: Faces, tuning: Faces, tests: dict[str, list[LabelledFace]], study: Study) -> dict[str, dict[str, Array]]:
+def _patch_guesses(
+    training: Faces, tuning: Faces, tests: dict[str, list[LabelledFace]], study: Study
+) -> dict[str, dict[str, Array]]:
     """For each σ, the best of a grid of libraries and priors. It trains on the same varied crops as ours."""
     rng, size_px = np.random.default_rng(0), patch_baseline.FACE_PX
     in_library = rng.permutation(len(training))[: len(training) // 5]
     pixels = plain_crops([training[index] for index in in_library], size_px).pixels
     library_faces = np.concatenate([pixels, [cv2.flip(face, 1) for face in pixels]])
     others = [face for index, face in enumerate(training) if index not in in_library]
-    varied, tuning_pixels = varied_crops(others, study.scaled(10_000, 500), rng, size_px), plain_crops(tuning, size_px).pixels
+    varied, tuning_pixels = (
+        varied_crops(others, study.scaled(10_000, 500), rng, size_px),
+        plain_crops(tuning, size_px).pixels,
+    )
     best: dict[float, tuple[float, patch_baseline.PatchLibrary, Array]] = {}
-    for reach_px, blur_px in progress(list(itertools.product((0, 2), (0.7, 1.4)))[: study.scaled(4, 1)], "Patch libraries"):
+    for reach_px, blur_px in progress(
+        list(itertools.product((0, 2), (0.7, 1.4)))[: study.scaled(4, 1)], "Patch libraries"
+    ):
         library = patch_baseline.PatchLibrary(library_faces, reach_px, blur_px)
         sites, tuning_sites = library.sites(varied.pixels), library.sites(tuning_pixels)
         for sigma_deg, prior in itertools.product(patch_baseline.SIGMAS_DEG, (0.1, 1.0, 10.0)):
-            fitted = patch_baseline.fit_pose_likelihoods(sites, geometry.class_indices(varied.yaws_deg), library.size, sigma_deg, prior)
+            fitted = patch_baseline.fit_pose_likelihoods(
+                sites, geometry.class_indices(varied.yaws_deg), library.size, sigma_deg, prior
+            )
             accuracy = class_accuracy(_classes(tuning), patch_baseline.pose_scores(fitted, tuning_sites).argmax(1))
             if sigma_deg not in best or accuracy > best[sigma_deg][0]:
                 best[sigma_deg] = accuracy, library, fitted
     return {
         f"Patch baseline, σ = {sigma_deg:g}°": {
-            name: patch_baseline.pose_scores(fitted, library.sites(plain_crops(faces, size_px).pixels)).argmax(1) for name, faces in tests.items()
+            name: patch_baseline.pose_scores(fitted, library.sites(plain_crops(faces, size_px).pixels)).argmax(1)
+            for name, faces in tests.items()
         }
         for sigma_deg, (_, library, fitted) in best.items()
     }

@@ -30,12 +30,28 @@ _SIZE_BANDS_PX = (LEAST_PX, 40, 80, np.inf)
 def tables(study: Study) -> Iterator[Table]:
     scenes = load_scenes(study.data, "test")
     scenes = scenes[: study.scaled(len(scenes), 20)]
-    choices: dict[str, Any] = {"built-in": "builtin", "oci": "oci"} | ({"YuNet-n": study.teacher} if study.teacher else {})
-    sets = {name: Models(study.models.settings.model_copy(update={"detector": choice})).load() for name, choice in choices.items()}
+    choices: dict[str, Any] = {"built-in": "builtin", "oci": "oci"} | (
+        {"YuNet-n": study.teacher} if study.teacher else {}
+    )
+    sets = {
+        name: Models(study.models.settings.model_copy(update={"detector": choice})).load()
+        for name, choice in choices.items()
+    }
     rows = [[name, *photo_scores(models, scenes)] for name, models in sets.items()]
     rows.insert(1, ["built-in, grey", *photo_scores(sets["built-in"], scenes, grey=True)])
-    columns = ["Detector", "YuNet's faces", "Found", "24–40 px", "40–80 px", "80 px and more", "Precision", "ms a photo"]
-    yield Table(f"{len(scenes)} scenes kept out of training (model-labelled); sizes are at detection size", columns, rows)
+    columns = [
+        "Detector",
+        "YuNet's faces",
+        "Found",
+        "24–40 px",
+        "40–80 px",
+        "80 px and more",
+        "Precision",
+        "ms a photo",
+    ]
+    yield Table(
+        f"{len(scenes)} scenes kept out of training (model-labelled); sizes are at detection size", columns, rows
+    )
     if study.teacher and (study.data / "video").is_dir():
         yield _video(study, YuNet(study.teacher))
 
@@ -72,12 +88,19 @@ def _video(study: Study, teacher: YuNet) -> Table:
             if not isinstance(item, Event):
                 scale = detection_scale(item.frame.size)
                 wanted = [box for box, _ in teacher.detect(item.frame, scale) if boxes.side(box) * scale >= LEAST_PX]
-                counts.update(frames=1, wanted=len(wanted), found=sum(matches(item.result, box) for box in wanted), ours=len(item.result.faces))
+                counts.update(
+                    frames=1,
+                    wanted=len(wanted),
+                    found=sum(matches(item.result, box) for box in wanted),
+                    ours=len(item.result.faces),
+                )
                 tracks |= {face.track_id for face in item.result.faces}
         overall += counts
         rows.append([Path(clip).name, *_clip_row(counts), len(tracks)])
     columns = ["Clip", "Frames", "YuNet's faces", "Found", "Our faces", "Our tracks"]
-    return Table("Video, on default settings, against YuNet on every frame", columns, [*rows, ["all", *_clip_row(overall), None]])
+    return Table(
+        "Video, on default settings, against YuNet on every frame", columns, [*rows, ["all", *_clip_row(overall), None]]
+    )
 
 
 def _clip_row(counts: Counter[str]) -> list[object]:

@@ -22,7 +22,9 @@ def templates(codebook: Codebook) -> Figure:
     """The codebook paper's figure 2: where each anatomical region lies under each class."""
     figure = Figure((10, 2.7), layout="constrained")
     for panel, yaw_deg in zip(figure.subplots(1, 5), POSE_CLASSES, strict=True):
-        anatomy = codebook.arrays["anatomy"][:, np.abs(codebook.arrays["template_yaws_deg"] - yaw_deg).argmin()].astype(float)
+        anatomy = codebook.arrays["anatomy"][:, np.abs(codebook.arrays["template_yaws_deg"] - yaw_deg).argmin()].astype(
+            float
+        )
         panel.imshow((anatomy @ _REGION_COLOURS).reshape(GRID, GRID, 3).clip(0, 1), interpolation="bicubic")
         panel.set(title=f"{yaw_deg}°", xticks=[], yticks=[])
     figure.legend(handles=_LEGEND, loc="outside lower center", ncols=6, frameon=False)
@@ -34,12 +36,21 @@ def codewords(models: Models, image: Array) -> Figure:
     frame = image.mean(2).astype(np.uint8)
     found = [(face.box, 0.0) for face in Pipeline(models=models).process(image).faces if face.box]
     figure = Figure((10, 2.9), layout="constrained")
-    for reading, (left, right) in zip(models.face_network.read(frame, found), figure.subplots(1, 4).reshape(2, 2), strict=False):
+    for reading, (left, right) in zip(
+        models.face_network.read(frame, found), figure.subplots(1, 4).reshape(2, 2), strict=False
+    ):
         words, cells = models.codebook.observe(reading.crop[None], reading.descriptors[None])
         seen = words[0] != NO_WORD
         rows, columns = (np.array(np.divmod(cells[seen], GRID)) + 0.5) * CROP_PX / GRID - 0.5
         left.imshow(reading.crop, cmap="gray")
-        left.scatter(columns, rows, 30, _REGION_COLOURS[models.codebook.arrays["word_regions"][words[0][seen]]], edgecolors="black", linewidths=0.4)
+        left.scatter(
+            columns,
+            rows,
+            30,
+            _REGION_COLOURS[models.codebook.arrays["word_regions"][words[0][seen]]],
+            edgecolors="black",
+            linewidths=0.4,
+        )
         left.set(xticks=[], yticks=[])
         if estimate := models.codebook.estimates(words, cells)[0]:
             right.bar(list(map(str, POSE_CLASSES)), estimate.posterior)

@@ -48,9 +48,13 @@ class PointDistributionModel:
         shapes = np.broadcast_to(self._mean, (len(points), *self._mean.shape))
         products = np.einsum("aki,bkj->ijab", self._modes, self._modes)
         for _ in range(_ROUNDS):
-            left, scales, right = np.linalg.svd(np.linalg.solve(shapes.mT @ shapes, shapes.mT @ seen), full_matrices=False)
+            left, scales, right = np.linalg.svd(
+                np.linalg.solve(shapes.mT @ shapes, shapes.mT @ seen), full_matrices=False
+            )
             cameras = left @ right * scales.mean(1)[:, None, None]
-            normal = np.tensordot(cameras @ cameras.mT, products, 2) + (noise_px**2 + self._unexplained) * np.eye(_MODES)
+            normal = np.tensordot(cameras @ cameras.mT, products, 2) + (noise_px**2 + self._unexplained) * np.eye(
+                _MODES
+            )
             pull = np.tensordot((seen - self._mean @ cameras) @ cameras.mT, self._modes, ((1, 2), (1, 2)))
             shapes = self._mean + np.tensordot(np.linalg.solve(normal, pull[..., None])[..., 0], self._modes, 1)
         return shapes[..., :2]

@@ -29,18 +29,45 @@ def tables(study: Study) -> Iterator[Table]:
     truth, mean_face = in_frontal_frame(shapes[..., :2].copy()), shapes[..., :2].mean(0)
     rows = []
     for noise_px in (0, 1, 3):
-        found = study.models.normalizer.normalize((shapes @ rotations[:, :2].mT + rng.normal(0, noise_px, truth.shape)).astype(np.float32))
+        found = study.models.normalizer.normalize(
+            (shapes @ rotations[:, :2].mT + rng.normal(0, noise_px, truth.shape)).astype(np.float32)
+        )
         ok = np.isfinite(found.error_deg)
         matrices = np.array([geometry.matrix_from_quaternion(q) for q in found.quaternions[ok].tolist()])
         turn_deg, points = geometry.separations_deg(matrices, rotations[ok]), found.points[ok]
         cover = mean(np.abs(points - truth[ok]) < 1.96 * found.sigma[ok][..., None])
-        correlations = [np.corrcoef(measure(points), measure(truth[ok]))[0, 1] for measure in (_mouth_opening, _brow_height)]
+        correlations = [
+            np.corrcoef(measure(points), measure(truth[ok]))[0, 1] for measure in (_mouth_opening, _brow_height)
+        ]
         error = mean(shape_error(points[:, POINTS - 17], truth[ok][:, POINTS - 17]))
         left = cross_val_score(RidgeCV(), points.reshape(len(points), -1), angles_deg[ok, :2], cv=2).mean()
-        rows.append([noise_px, percent(1 - ok.mean()), error, mean(turn_deg), percent(mean(turn_deg < found.error_deg[ok])), percent(cover), *(f"{c:.3f}" for c in correlations), float(left)])
+        rows.append(
+            [
+                noise_px,
+                percent(1 - ok.mean()),
+                error,
+                mean(turn_deg),
+                percent(mean(turn_deg < found.error_deg[ok])),
+                percent(cover),
+                *(f"{c:.3f}" for c in correlations),
+                float(left),
+            ]
+        )
     floor = mean(shape_error(np.broadcast_to(mean_face, truth.shape)[:, POINTS - 17], truth[:, POINTS - 17]))
-    columns = ["Noise (px)", "Refused", "P", "Rotation error (°)", "Within error_deg", "95% cover", "Mouth r", "Brow r", "Pose left (R²)"]
-    yield Table(f"Simulated people, yaw to ±90°, pitch to ±45°, any lean. The mean face's P is {floor:.2f}", columns, rows)
+    columns = [
+        "Noise (px)",
+        "Refused",
+        "P",
+        "Rotation error (°)",
+        "Within error_deg",
+        "95% cover",
+        "Mouth r",
+        "Brow r",
+        "Pose left (R²)",
+    ]
+    yield Table(
+        f"Simulated people, yaw to ±90°, pitch to ±45°, any lean. The mean face's P is {floor:.2f}", columns, rows
+    )
     yield _london(study)
     yield _real_poses(study)
 
@@ -53,12 +80,26 @@ def _london(study: Study) -> Table:
     sitting = [(person, str(name).split("_")[0]) for person, name in zip(labels["person"], labels["name"], strict=True)]
     fronts = {sitting[index]: index for index in np.flatnonzero(labels["view_deg"] == 0)}
     for name, landmarks in {"model-labelled": list(labels["landmarks"]), "Yawline's own": own}.items():
-        turned = [i for i in np.flatnonzero(np.abs(labels["view_deg"]) == 45) if landmarks[i] is not None and landmarks[fronts[sitting[i]]] is not None]
-        seen, front = (np.array([landmarks[i] for i in chosen], np.float32)[:, INNER].copy() for chosen in (turned, [fronts[sitting[i]] for i in turned]))
+        turned = [
+            i
+            for i in np.flatnonzero(np.abs(labels["view_deg"]) == 45)
+            if landmarks[i] is not None and landmarks[fronts[sitting[i]]] is not None
+        ]
+        seen, front = (
+            np.array([landmarks[i] for i in chosen], np.float32)[:, INNER].copy()
+            for chosen in (turned, [fronts[sitting[i]] for i in turned])
+        )
         truth, found = in_frontal_frame(front), study.models.normalizer.normalize(seen).points
         ok = np.isfinite(found).all((1, 2))
         mean_face = np.broadcast_to(similarity_aligned(truth, truth[0]).mean(0), truth.shape)
-        rows.append([name, len(turned), percent(1 - ok.mean()), *(mean(shape_error(points[ok], truth[ok])) for points in (seen, mean_face, found))])
+        rows.append(
+            [
+                name,
+                len(turned),
+                percent(1 - ok.mean()),
+                *(mean(shape_error(points[ok], truth[ok])) for points in (seen, mean_face, found)),
+            ]
+        )
     columns = ["Landmarks", "Views", "Refused", "No normalization", "These people's mean face", "Default model"]
     return Table("London, people kept out of training: P of three-quarter views against the front view", columns, rows)
 
@@ -69,7 +110,11 @@ def _real_poses(study: Study) -> Table:
     found = study.models.normalizer.normalize(np.ascontiguousarray(labels["landmarks"][trusted][:, INNER], np.float32))
     errors_deg = np.nanmean(np.abs(found.angles_deg - labels["angles_deg"][trusted]), 0)
     row = [int(trusted.sum()), percent(mean(np.isnan(found.error_deg))), *errors_deg.tolist(), mean(errors_deg)]
-    return Table("FairFace validation (model-labelled): pose from landmarks, error in degrees", ["Faces", "Refused", "Yaw", "Pitch", "Roll", "Mean"], [row])
+    return Table(
+        "FairFace validation (model-labelled): pose from landmarks, error in degrees",
+        ["Faces", "Refused", "Yaw", "Pitch", "Roll", "Mean"],
+        [row],
+    )
 
 
 def _mouth_opening(inner: Array) -> Array:

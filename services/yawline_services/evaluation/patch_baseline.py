@@ -56,7 +56,9 @@ def fit_pose_likelihoods(sites: Array, classes: Array, library_size: int, sigma_
         gradient = (np.exp(logs) * counts.sum(1, keepdims=True) - counts) @ reduced.T + prior * weights
         return float(prior / 2 * (weights**2).sum() - (counts * logs).sum()), (gradient * scales).ravel()
 
-    return log_likelihoods(minimize(objective, np.zeros(counts.size), jac=True, method="L-BFGS-B", options={"maxiter": 25}).x)
+    return log_likelihoods(
+        minimize(objective, np.zeros(counts.size), jac=True, method="L-BFGS-B", options={"maxiter": 25}).x
+    )
 
 
 def pose_scores(log_likelihoods: Array, sites: Array) -> Array:

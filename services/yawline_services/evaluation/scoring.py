@@ -19,14 +19,24 @@ def class_accuracy(truth: Array, guesses: Array) -> float:
 
 def confusion(title: str, truth: Array, guesses: Array) -> Table:
     rows = [
-        [POSE_CLASSES[index], int((truth == index).sum()), *(percent(np.mean(guesses[truth == index] == guess)) for guess in (*range(5), -1))]
+        [
+            POSE_CLASSES[index],
+            int((truth == index).sum()),
+            *(percent(np.mean(guesses[truth == index] == guess)) for guess in (*range(5), -1)),
+        ]
         for index in np.unique(truth)
     ]
-    return Table(f"{title}: {percent(class_accuracy(truth, guesses))}", ["True", "Faces", *map(str, POSE_CLASSES), "No answer"], rows)
+    return Table(
+        f"{title}: {percent(class_accuracy(truth, guesses))}",
+        ["True", "Faces", *map(str, POSE_CLASSES), "No answer"],
+        rows,
+    )
 
 
 def calibration_error(truth: Array, estimates: list[CodebookEstimate | None]) -> float:
     """The expected gap between confidence and accuracy, over ten bins."""
-    answered = [(max(e.posterior), e.pose_class == POSE_CLASSES[index]) for e, index in zip(estimates, truth, strict=True) if e]
+    answered = [
+        (max(e.posterior), e.pose_class == POSE_CLASSES[index]) for e, index in zip(estimates, truth, strict=True) if e
+    ]
     confidence, right = np.array(answered).T
     return float(np.abs(np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - right)).sum() / len(right))

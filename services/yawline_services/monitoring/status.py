@@ -56,21 +56,22 @@ class CameraStatus:
     def to_message(self) -> dict[str, Any]:
         load, results_per_s, drops_per_s = self.rates
         return {
-
-                "name": self.name,
-                "source": self.record.label,
-                "state": self.state,
-                "detail": self.detail,
-                "worker": self.worker
-            ,
-            "results_per_s": results_per_s, "drops_per_s": drops_per_s, "load": load,
-            "backlog": self.backlog, "lag_s": round(self.lag_s, 3), "last_result_age_s": self.last_result_age_s,
-            "received": self.received, "processed": int(self.counts.get("processed", 0)),
-
-                "dropped": total(self.counts, "dropped"),
-                "dead": total(self.counts, "dead"),
-                "tracks": int(self.counts.get("tracks", 0))
-            ,
+            "name": self.name,
+            "source": self.record.label,
+            "state": self.state,
+            "detail": self.detail,
+            "worker": self.worker,
+            "results_per_s": results_per_s,
+            "drops_per_s": drops_per_s,
+            "load": load,
+            "backlog": self.backlog,
+            "lag_s": round(self.lag_s, 3),
+            "last_result_age_s": self.last_result_age_s,
+            "received": self.received,
+            "processed": int(self.counts.get("processed", 0)),
+            "dropped": total(self.counts, "dropped"),
+            "dead": total(self.counts, "dead"),
+            "tracks": int(self.counts.get("tracks", 0)),
         }
 
 

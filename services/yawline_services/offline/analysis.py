@@ -36,7 +36,7 @@ class Analysis:
             elif outcome.kind == "broken":
                 self._report(
                     f"{self._label}: frame {outcome.seq}, at {outcome.time_s:.2f} s, is damaged"
- "; frames are left out until the next keyframe"
+                    "; frames are left out until the next keyframe"
                 )
             elif outcome.frame and self._pipeline.admits("frame", outcome.time_s):
                 try:

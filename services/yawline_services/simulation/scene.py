@@ -86,9 +86,7 @@ class Scene:
     def render(self, time_s: float) -> tuple[Array, list[Truth]]:
         """A BGR frame, and the truth about each head whose centre is in it."""
         image, truths = self._room.copy(), []
-        placed = [
-            (np.array(at), index) for index, person in enumerate(self.people) if (at := person.place_m(time_s))
-        ]
+        placed = [(np.array(at), index) for index, person in enumerate(self.people) if (at := person.place_m(time_s))]
         for place, index in sorted(placed, key=lambda pair: -np.linalg.norm(pair[0])):
             person, seen = self.people[index], self._camera_from_world @ place
             if seen[2] < 0.25:

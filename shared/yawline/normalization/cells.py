@@ -72,7 +72,8 @@ class Cells:
             [arrays["radial_weights"], arrays["linear_weights"], arrays["bias_weights"]], 1, dtype=np.float32
         )
         mirrored_weights = (
-            weights[twins][..., np.r_[_MIRRORED_COORDINATES, 102:105]] * np.r_[_MIRRORED_SIGNS, np.array([1, -1, -1], np.float32)]
+            weights[twins][..., np.r_[_MIRRORED_COORDINATES, 102:105]]
+            * np.r_[_MIRRORED_SIGNS, np.array([1, -1, -1], np.float32)]
         )
         self._means = np.concatenate([means, means[twins][:, _MIRRORED_COORDINATES] * _MIRRORED_SIGNS])
         self._bases = list(np.concatenate([bases, bases[twins][:, _MIRRORED_COORDINATES] * _MIRRORED_SIGNS[:, None]]))
