@@ -18,6 +18,7 @@ import msgpack
 
 from yawline.errors import YawlineError
 from yawline.modelset import Models
+from yawline_services.cluster.embedded_redis import embedded_server
 from yawline_services.cluster.guard import guarded_scratch
 from yawline_services.cluster.local_cameras import LocalCameras
 from yawline_services.cluster.ray_session import ray_session
@@ -30,7 +31,6 @@ from yawline_services.state_folder import NamedCamera, StateFolder
 from yawline_services.streams import keys
 from yawline_services.streams.connection import REDIS_ERRORS, Client, connect_now, seconds, write
 from yawline_services.streams.directory import CameraRecord, Directory
-from yawline_services.cluster.embedded_redis import embedded_server
 from yawline_services.streams.outbox import Outbox
 
 if TYPE_CHECKING:
