@@ -71,11 +71,9 @@ class FrameStages:
         self._steady = {key: Steady(*values) for key, values in steady}
 
     def _detect(self, frame: Frame, time_s: float) -> list[Found]:
-        if self._finder is None or not 0 < time_s - self.timeline.time_s <= _FOLLOW_WITHIN_S:
-            self._finder, self._followed = (
-                FaceFinder(self._models.detector, self._models.face_network, self._settings),
-                {},
-            )
+        if not 0 < time_s - self.timeline.time_s <= _FOLLOW_WITHIN_S:
+            self._finder, self._followed = None, {}
+        self._finder = self._finder or FaceFinder(self._models.detector, self._models.face_network, self._settings)
         tracks = self.timeline.tracker.tracks
         expected = [Expected(tracks[key].predict(time_s), *followed) for key, followed in self._followed.items()]
         return self._finder.find(frame, time_s, expected, self.timeline.lens(frame.size))

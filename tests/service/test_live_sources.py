@@ -1,5 +1,3 @@
-import base64
-import hashlib
 import http.server
 import signal
 import threading
@@ -24,9 +22,7 @@ PASSWORD = "hun@ter%2/Zq"
 
 
 def test_rtsp_killed_frozen_and_restarted_with_a_password_found_nowhere(tmp_path, own, server, clip):
-    rtsp = own(
-        RtspServer(tmp_path, clip, "viewer", base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode())
-    )
+    rtsp = own(RtspServer(tmp_path, clip, PASSWORD))
     place = f"127.0.0.1:{rtsp.port}/door"
     (tmp_path / "s.yaml").write_text(f"""
 defaults: {{timeout_s: 2, targets: [{{name: camera, tolerance_deg: 90}}]}}

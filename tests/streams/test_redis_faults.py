@@ -67,7 +67,7 @@ def test_lost_replies_cause_no_duplicate_and_no_gap(server, models, own, clip, m
     monkeypatch.setattr("yawline_services.streams.feeder._BATCH_MESSAGES", 5)
     monkeypatch.setattr("yawline_services.workers.camera._TURN_S", 0.004)
     publishing, feeding = (
-        own(CuttingProxy(server.port, b"\xa5faces", 4)),
+        own(CuttingProxy(server.port, b"\xa4kind", 4)),
         own(CuttingProxy(server.port, b"\xa5codec", 3)),
     )
     rig = own(Rig(server.url, models))

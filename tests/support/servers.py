@@ -1,5 +1,7 @@
 """Real servers on loopback."""
 
+import base64
+import hashlib
 import os
 import socket
 import subprocess
@@ -92,9 +94,11 @@ class CuttingProxy:
 
 
 class RtspServer:
-    """mediamtx, fed with a clip in a loop. Reading needs the password."""
+    """mediamtx, fed with a clip in a loop. With a password, only the user `viewer` may read."""
 
-    def __init__(self, folder, clip, user, password_sha256):
+    def __init__(self, folder, clip, password=None):
+        digest = password and base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
+        viewer = f'user: viewer, pass: "sha256:{digest}"' if password else "user: any"
         self.port, self._clip, self._settings = free_port(), clip, folder / "mediamtx.yml"
         self._settings.write_text(f"""
 logLevel: error
@@ -106,7 +110,7 @@ webrtc: no
 srt: no
 authInternalUsers:
   - {{user: any, permissions: [{{action: publish}}]}}
-  - {{user: {user}, pass: "sha256:{password_sha256}", permissions: [{{action: read}}]}}
+  - {{{viewer}, permissions: [{{action: read}}]}}
 paths: {{all_others: }}
 """)
         self.start()

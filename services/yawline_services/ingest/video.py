@@ -1,8 +1,10 @@
 """Turns a video container into frame messages. Common codecs stay compressed; others become raw planes."""
 
 import math
+import os
 import secrets
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import av
@@ -41,7 +43,7 @@ class Video:
         if not streams or self._container.format.name == "tty":
             self.close()
             raise InputError("holds no video that can be decoded")
-        self._stream = streams[0]
+        self._stream, self._file = streams[0], Path(address[5:]) if address.startswith("file:") else None
         self._stream.cctx.thread_count = 1
         self._step_s = 1 / float(self._stream.guessed_rate or self._stream.average_rate or 25)
         self.format = self._container.format.name
@@ -88,10 +90,12 @@ class Video:
 
     def _planes(self) -> Iterator[FrameMessage]:
         converter, time_s, display = VideoReformatter(), -self._step_s, None
+        first_s: float | None = None
         for picture in self._pictures():
             display = display or self._display(picture)
-            stamp = self._time_s(picture.pts, time_s)
-            time_s = stamp if stamp > time_s or self.format != "avi" else time_s + self._step_s
+            stamp_s = self._time_s(picture.pts, time_s)
+            first_s = stamp_s if first_s is None else first_s  # In AVI, reordering delays every picture.
+            time_s = round(max(stamp_s - first_s, time_s + self._step_s * (self.format == "avi")), 6)
             planes = converter.reformat(picture, format="yuv420p", dst_color_range="MPEG", threads=1).planes
             data = b"".join(plane_array(plane).tobytes() for plane in planes)
             size: Any = {"width": picture.width, "height": picture.height}
@@ -120,8 +124,24 @@ class Video:
                 break
             if packet.stream_index == self._stream.index:
                 yield packet
-        if damaged or (self._declared_s() - reached_s > _SHORTFALL_S + self._step_s and reached_s > -math.inf):
+        if (
+            damaged
+            or self._ends_abruptly()
+            or (self._declared_s() - reached_s > _SHORTFALL_S + self._step_s and reached_s > -math.inf)
+        ):
             raise EOFError("the file is cut short")
+
+    def _ends_abruptly(self) -> bool:
+        """These two formats declare no duration, but a whole file ends in a known way."""
+        if not (self._file and self.format in ("gif", "mpegts")):
+            return False
+        with self._file.open("rb") as file:
+            size = file.seek(-1, os.SEEK_END) + 1
+            return (
+                file.read() not in (b";", b"\0")
+                if self.format == "gif"
+                else all(size % unit for unit in (188, 192, 204))
+            )
 
     def _declared_s(self) -> float:
         if self.format == "avi":

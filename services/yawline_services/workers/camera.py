@@ -76,7 +76,8 @@ class OwnedCamera:
             if stream.inbox:
                 started = time.perf_counter()
                 self._work(key, stream, started + _TURN_S)
-                self._publish(stream)
+                if not stream.is_replaying:
+                    self._publish(stream)
                 self._active_s[key] = time.monotonic()
                 self._unaudited.add(key)
                 self._unended.add(key)
@@ -145,7 +146,7 @@ class OwnedCamera:
         """Whether the last owner had read the next entry when it died."""
         if stream.kind in self._in_flight and id_order(stream.inbox[0].id) > self._in_flight[stream.kind]:
             del self._in_flight[stream.kind]
-        return stream.kind in self._in_flight
+        return stream.kind in self._in_flight and not stream.is_replaying
 
     def _try_alone(self, stream: Input[Any]) -> None:
         """The first try left no mark, since marking every entry would double the calls to Redis."""

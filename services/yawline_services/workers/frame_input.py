@@ -65,6 +65,10 @@ class FrameInput(Input[FrameMessage]):
         )
 
     @property
+    def is_replaying(self) -> bool:
+        return bool(self.inbox and self._was_settled(self.inbox[0].id))
+
+    @property
     def is_clear(self) -> bool:
         return not (self.inbox or self._decoder.replay_from or self._replay_until)
 
@@ -137,9 +141,12 @@ class FrameInput(Input[FrameMessage]):
         )
         self._settle_all([Outcome(entry, kind)], reason)
 
+    def _was_settled(self, entry_id: bytes) -> bool:
+        return bool(self._replay_until) and id_order(entry_id) <= id_order(self._replay_until)
+
     def _settle(self, entry_id: bytes, seq: int | None) -> bool:
         self.kept.append(entry_id)
-        if self._replay_until and id_order(entry_id) <= id_order(self._replay_until):
+        if self._was_settled(entry_id):
             self._ledger.batch.settled.append(entry_id)
             self._last_id = entry_id
             return False

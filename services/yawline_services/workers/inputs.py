@@ -74,6 +74,11 @@ class Input(ABC, Generic[Message]):
         return False
 
     @property
+    def is_replaying(self) -> bool:
+        """Whether the next entry already has its outcome, and is only decoded again."""
+        return False
+
+    @property
     def is_clear(self) -> bool:
         """Whether every entry that was read has left the stream."""
         return not self.inbox
