@@ -56,7 +56,7 @@ def page():
         offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
         tab = browser.new_page(viewport={"width": 1300, "height": 420})
-        for name, place, height, wait_s in (("wall.png", "", 420, 3.5), ("camera.png", "#camera/lobby", 900, 28)):
+        for name, place, height, wait_s in (("wall.png", "", 420, 3.5), ("camera.png", "#/camera/lobby", 900, 28)):
             tab.set_viewport_size({"width": 1300, "height": height})
             tab.goto(f"{demo.url}/{place}")
             tab.wait_for_timeout(1000 * wait_s)

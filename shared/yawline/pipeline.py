@@ -64,7 +64,9 @@ class Pipeline:
         return self._frames.end() if kind == "frame" else self._landmarks.timeline.end()
 
     def track_count(self) -> int:
-        return sum(len(self._timeline(kind).tracker.tracks) for kind in ("frame", "landmarks"))
+        """How many tracks were seen in the latest message of each stream."""
+        timelines = self._frames.timeline, self._landmarks.timeline
+        return sum(track.seen_s == line.time_s for line in timelines for track in line.tracker.tracks.values())
 
     def state(self) -> list[Any]:
         """Tracks and dwells as plain data, from which another process can carry on."""

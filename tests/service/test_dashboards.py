@@ -86,7 +86,7 @@ def test_the_page_shows_heads_turning(demo, page):
     page.goto(demo.url)
     expect(page.locator(".tile.online")).to_have_count(3)
     assert changes(page.get_by_label("lobby", exact=True))
-    page.get_by_text("lobby").click()
+    page.get_by_text("lobby", exact=True).click()
     for chart in ("history", "posterior", "landmarks"):
         assert changes(page.locator(f"#{chart}"))
     expect(page.locator("#events")).to_contain_text("turned to")

@@ -153,9 +153,10 @@ class RayCluster:
 
 
 def _run_cluster(dashboard_port):
-    from ray.cluster_utils import Cluster
-
     with guarded_scratch() as scratch:
+        os.environ["RAY_TMPDIR"] = str(scratch)
+        from ray.cluster_utils import Cluster
+
         small = {"object_store_memory": 80 * 2**20}
         dashboard = {
             "include_dashboard": bool(dashboard_port),
@@ -165,7 +166,7 @@ def _run_cluster(dashboard_port):
         cluster = Cluster(
             initialize_head=True,
             shutdown_at_exit=False,
-            head_node_args={"num_cpus": 0, "temp_dir": str(scratch)} | small | dashboard,
+            head_node_args={"num_cpus": 0} | small | dashboard,
         )
         print("answer", cluster.address, flush=True)
         for _ in sys.stdin:

@@ -22,7 +22,7 @@ async function get(path, query = []) {
 }
 
 function route() {
-  const [, page, name] = location.hash.match(/^#?([a-z]*)\/?(.*)$/);
+  const [, page, name] = location.hash.match(/^#?\/?([a-z]*)\/?(.*)$/);
   view = needsToken ? null : page === "camera" && name ? new Camera(decodeURIComponent(name), get) : page === "cluster" ? new Cluster() : wall;
   for (const id of ["wall", "camera", "cluster"]) byId(id).hidden = id !== view?.id;
   byId("login").hidden = !needsToken;

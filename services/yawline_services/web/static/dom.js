@@ -13,7 +13,7 @@ export function table(columns, rows) {
   return element("table", {}, row("th", columns), ...rows.map((cells) => row("td", cells)));
 }
 
-export const cameraLink = (name) => `#camera/${encodeURIComponent(name)}`;
+export const cameraLink = (name) => `#/camera/${encodeURIComponent(name)}`;
 export const degrees = (value) => `${Math.round(value) > 0 ? "+" : ""}${Math.round(value) || 0}°`;
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
