@@ -1,4 +1,4 @@
-"""The best pipeline that a user could assemble: PyAV, YuNet-n at 640 px wide and opentrack's network, on every frame."""
+"""The best pipeline that a user could assemble: PyAV, YuNet-n at 640 px wide and opentrack on every frame."""
 
 import av
 import cv2

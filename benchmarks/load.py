@@ -70,7 +70,7 @@ class Bench:
         )
 
     def play_live(self, names, clip, seconds):
-        """Sends packets at the clip's pace, as `yawline feed` does. Gives how many, and each result's age in seconds."""
+        """Sends packets at the clip's pace, as `yawline feed` does. Gives their count and each result's age."""
         self.add(names)
         packets = list(Reader(Source.parse(str(clips.looped(clip, 3))), CameraSettings(), print).messages())[
             : seconds * clips.FPS

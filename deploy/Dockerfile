@@ -3,6 +3,8 @@ FROM python:3.11-slim-bookworm
 
 # KubeRay's probes of Ray call wget.
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
+# PyAV's FFmpeg checks HLS segments' certificates against Red Hat's path only.
+RUN mkdir -p /etc/pki/tls && ln -s /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/cert.pem
 
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY shared /src/shared

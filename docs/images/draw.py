@@ -1,4 +1,4 @@
-"""Draws this folder's pictures of simulated heads and of the live page. `yawline evaluate --figures` draws the others."""
+"""Draws the simulated heads and the live page. `yawline evaluate --figures` draws the others."""
 
 import shutil
 import sys

@@ -49,7 +49,7 @@ def test_class_boundaries(yaw, expected):
 def test_a_distorted_lens_undoes_opencvs_projection(x, y):
     distortion = [-0.2, 0.05, 0.001, 0.002]
     settings = ViewSettings(
-        intrinsics=dict(width=640, height=480, fx=500, fy=490, cx=315, cy=244, distortion=distortion)
+        intrinsics={"width": 640, "height": 480, "fx": 500, "fy": 490, "cx": 315, "cy": 244, "distortion": distortion}
     )
     matrix = np.array([[500, 0, 315], [0, 490, 244], [0, 0, 1.0]])
     pixel = cv2.projectPoints(np.array([[x, y, 1.0]]), np.zeros(3), np.zeros(3), matrix, np.array(distortion))[

@@ -22,7 +22,7 @@ import os, sys
 if any("default_worker.py" in argument for argument in sys.orig_argv):
     from yawline_services.workers.ledger import Ledger
     real = Ledger.result
-    Ledger.result = lambda self, entry, seq, result: os._exit(1) if result.time_s == -666 else real(self, entry, seq, result)
+    Ledger.result = lambda *given: os._exit(1) if given[-1].time_s == -666 else real(*given)
 """
 
 

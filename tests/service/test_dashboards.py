@@ -54,7 +54,8 @@ def test_the_demo_prints_poses_and_says_that_it_is_simulated(demo):
 def test_every_dashboard_query_returns_data(demo, tmp_path):
     address = f"127.0.0.1:{free_port()}"
     (tmp_path / "p.yaml").write_text(
-        f"global: {{scrape_interval: 1s}}\nscrape_configs: [{{job_name: yawline, static_configs: [{{targets: ['127.0.0.1:{demo.port}']}}]}}]"
+        "global: {scrape_interval: 1s}\n"
+        f"scrape_configs: [{{job_name: yawline, static_configs: [{{targets: ['127.0.0.1:{demo.port}']}}]}}]"
     )
     panels = json.loads((ROOT / "deploy/grafana/dashboards/yawline.json").read_text())["panels"]
     queries = [

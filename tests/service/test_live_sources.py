@@ -1,5 +1,6 @@
 import http.server
 import signal
+import ssl
 import threading
 import time
 from contextlib import suppress
@@ -9,11 +10,11 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.needs import until
-from tests.support.processes import Service
+from tests.support.processes import Service, yawline
 from tests.support.producer import Producer
 from tests.support.rig import Rig
-from tests.support.samples import ffmpeg, jpeg
-from tests.support.servers import RtspServer
+from tests.support.samples import ffmpeg, jpeg, json_lines
+from tests.support.servers import RtspServer, self_signed
 from yawline_services.config import CameraSettings
 from yawline_services.ingest.sources import Source
 from yawline_services.streams.directory import CameraRecord
@@ -117,3 +118,16 @@ def test_http_mjpeg_and_hls(tmp_path, server, models, own, clip, path):
     results = reader.read()
     assert all(len(result["faces"]) == 1 for result in results)
     assert results[-1]["time_s"] - results[-11]["time_s"] == pytest.approx(1.0 if path == "video" else 0.4, rel=0.5)
+
+
+def test_https_is_read_only_once_its_certificate_is_trusted(tmp_path, clip):
+    context, (certificate, key) = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), self_signed(tmp_path)
+    context.load_cert_chain(certificate, key)
+    ffmpeg("-i", clip, "-c", "copy", tmp_path / "clip.mkv")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(Camera, directory=tmp_path)) as web:
+        web.socket, url = context.wrap_socket(web.socket, True), f"https://127.0.0.1:{web.server_port}/clip.mkv"
+        threading.Thread(target=web.serve_forever, daemon=True).start()
+        refused, read = yawline("analyze", url, code=1), yawline("analyze", url, env={"SSL_CERT_FILE": certificate})
+        web.shutdown()
+    assert "SSL_CERT_FILE" in refused.stderr
+    assert len(json_lines(read.stdout)) == 100

@@ -1,15 +1,14 @@
-import subprocess
 import time
 
 import pytest
 import redis
 
-from tests.support.needs import program, until
+from tests.support.needs import until
 from tests.support.processes import yawline
 from tests.support.producer import Producer
 from tests.support.rig import Rig
 from tests.support.samples import points
-from tests.support.servers import CuttingProxy, RedisServer, free_port
+from tests.support.servers import CuttingProxy, RedisServer, free_port, self_signed
 from yawline_services.cluster import embedded_redis
 from yawline_services.config import CameraSettings
 from yawline_services.ingest.sources import Source
@@ -82,9 +81,7 @@ def test_lost_replies_cause_no_duplicate_and_no_gap(server, models, own, clip, m
 
 
 def test_tls_and_an_acl_user_confined_to_our_keys(tmp_path, models, own):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
-    request = f"req -x509 -newkey rsa:2048 -nodes -keyout {key} -out {certificate} -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([program("openssl"), *request.split()], check=True, capture_output=True)
+    (certificate, key), port = self_signed(tmp_path), free_port()
     tls = f"--tls-port {port} --tls-cert-file {certificate} --tls-key-file {key} --tls-auth-clients no"
     server = own(RedisServer(tmp_path, *tls.split()))
     server.client.execute_command("ACL", "SETUSER", "yawline", "on", ">p@ss/%", "~yawline:*", "+@all", "-@dangerous")

@@ -23,6 +23,15 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def self_signed(folder):
+    """A certificate for 127.0.0.1, and its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    request = f"req -x509 -newkey rsa:2048 -nodes -keyout {key} -out {certificate}"
+    request += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([program("openssl"), *request.split()], check=True, capture_output=True)
+    return certificate, key
+
+
 class RedisServer:
     """YAWLINE_TEST_REDIS names another build to test against."""
 
@@ -54,7 +63,7 @@ class RedisServer:
 
 
 class CuttingProxy:
-    """Passes traffic to Redis, but cuts the connection in place of the reply to every n-th request that holds `marker`."""
+    """Passes traffic to Redis, but cuts the connection before the reply to every n-th request with `marker`."""
 
     def __init__(self, port, marker, every):
         self._port, self._marker, self._every = port, marker, every

@@ -16,6 +16,7 @@ from yawline.codebook.descriptors import cells_of, sift_keypoints
 from yawline.codebook.vocabulary import NO_WORD
 from yawline.detection.oci import MATCHES, OciLocalizer
 from yawline.frame import Frame
+from yawline.records import CodebookEstimate
 from yawline_services.evaluation import patch_baseline
 from yawline_services.evaluation.codebook import term_gains
 from yawline_services.evaluation.scoring import class_accuracy, confusion, guessed_classes
@@ -96,7 +97,7 @@ class _KeypointSystem:
         )
 
     def classify(self, faces: Faces, located: bool) -> Array:
-        estimates = []
+        estimates: list[CodebookEstimate | None] = []
         for view in progress([standard_view(face) for face in faces], "Keypoints"):
             box: Sequence[float] | None = view.box.tolist()
             if located:

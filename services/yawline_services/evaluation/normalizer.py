@@ -73,7 +73,7 @@ def tables(study: Study) -> Iterator[Table]:
 
 
 def _london(study: Study) -> Table:
-    """Each three-quarter view against the same person's front view with the same expression. Training saw no such pair."""
+    """Each three-quarter view against the same person's front view with the same expression."""
     photos, pipeline, rows = load_photos(study.data, "london", "test"), Pipeline(models=study.models), []
     labels = photos.labels
     own = [next((face.landmarks for face in pipeline.process(photos.image(i)).faces), None) for i in range(len(photos))]

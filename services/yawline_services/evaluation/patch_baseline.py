@@ -39,7 +39,7 @@ class PatchLibrary:
 
 
 def fit_pose_likelihoods(sites: Array, classes: Array, library_size: int, sigma_deg: float, prior: float) -> Array:
-    """(100, library, 5): log P(site | pose). It is a softmax of radial basis functions of the pose, with a Gaussian prior."""
+    """(100, library, 5): log P(site | pose), a softmax of radial basis functions of the pose, with a Gaussian prior."""
     basis = np.exp(-0.5 * ((_CENTRES_DEG[:, None] - POSE_CLASSES) / sigma_deg) ** 2)
     counts = np.zeros((GRID * GRID, library_size, len(POSE_CLASSES)))
     np.add.at(counts, (np.arange(GRID * GRID), sites, classes[:, None]), 1)

@@ -1,8 +1,10 @@
 """Turns a video container into frame messages. Common codecs stay compressed; others become raw planes."""
 
+import errno
 import math
 import os
 import secrets
+import ssl
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,9 @@ class Video:
         options = {"max_pixels": str(MAX_PIXELS)}
         if "://" in address or container_format:
             options |= {"rtsp_transport": "tcp", "analyzeduration": "1000000", "fpsprobesize": "0"}
+        if secure := address.startswith(("https:", "rtsps:")):
+            # PyAV's build of FFmpeg looks for the trusted certificates at Red Hat's path only.
+            options |= {"tls_verify": "1", "ca_file": ssl.get_default_verify_paths().cafile or ""}
         if container_format == "avfoundation":
             options["framerate"] = "30"
         try:
@@ -36,7 +41,9 @@ class Video:
                 address, "r", container_format, options, timeout=(2 * timeout_s, timeout_s)
             )
         except (av.FFmpegError, ValueError) as error:
-            raise InputError(f"cannot be opened: {_cause(error)}") from None
+            untrusted = secure and getattr(error, "errno", None) == errno.EIO
+            hint = "; if its certificate is self-signed, add it to the file that SSL_CERT_FILE names" * untrusted
+            raise InputError(f"cannot be opened: {_cause(error)}{hint}") from None
         streams = [
             s for s in self._container.streams.video if s.cctx and not s.disposition & s.disposition.attached_pic
         ]
