@@ -16,7 +16,8 @@ from yawline.frame import Frame
 from yawline.runtime import open_session
 from yawline_services.training.collages import COLLAGE_PX, Collage, make_collage
 from yawline_services.training.degrade import degrade
-from yawline_services.training.loop import Conv, export, fit, low_precision, tensor
+from yawline_services.training.export import export
+from yawline_services.training.loop import Conv, fit, low_precision, tensor
 from yawline_services.training.material import Material
 
 _BATCH = 12
@@ -83,8 +84,14 @@ def train_detector(material: Material, teacher: Path, work: Path, output: Path, 
         return _detection_losses(network.head(features[0]), targets) | {"teacher": fade * torch.stack(imitation).sum()}
 
     fit(network, losses, steps, seed, work / "detector.pt")
-    examples = {"luma": torch.zeros(1, 1, 64, 64), "chroma": torch.zeros(1, 2, 16, 16)}
-    export(network, examples, ["maps"], {2: "height", 3: "width"}, output, "detector")
+    export_detector(network, material, output)
+
+
+def export_detector(network: DetectorNetwork, material: Material, output: Path) -> None:
+    rng = np.random.default_rng(0)
+    planes = (_inputs(make_collage(material, rng), rng) for _ in range(200))
+    samples = [{"luma": luma[None], "chroma": chroma[None]} for luma, chroma in planes]
+    export(network, samples, ["maps"], {2: "height", 3: "width"}, output, "detector")
 
 
 def _teacher_neck(path: Path) -> bytes:

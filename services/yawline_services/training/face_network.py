@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yawline.crops import CROP_PX
 from yawline.detection.base import Detector
 from yawline.detection.builtin import BuiltinDetector
 from yawline.detection.yunet import YuNet
 from yawline.face_network import ERROR_GAIN, LOGIT_GAIN, TYPICAL_LOG_ERROR_RAD
+from yawline_services.training.export import export
 from yawline_services.training.face_samples import FaceSamples, FalseAlarms
-from yawline_services.training.loop import Conv, export, fit, low_precision, tensor
+from yawline_services.training.loop import Conv, fit, low_precision, tensor
 from yawline_services.training.material import Material
 
 _BATCH = 160
@@ -68,9 +68,15 @@ def train_face_network(
         }
 
     fit(network, losses, steps, seed, work / "face.pt")
+    export_face_network(network, samples, output)
+
+
+def export_face_network(network: FaceNetwork, samples: FaceSamples, output: Path) -> None:
+    rng = np.random.default_rng(0)
+    cut = np.array([samples.draw(rng, [], 0.5).crop for _ in range(1000)], np.float32)[:, None]
     export(
         network,
-        {"crops": torch.zeros(2, 1, CROP_PX, CROP_PX)},
+        [{"crops": part} for part in np.split(cut, 20)],
         ["readings", "descriptors"],
         {0: "faces"},
         output,

@@ -2,8 +2,7 @@
 
 import logging
 import time
-import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from yawline.arrays import Array
 from yawline.errors import InputError
-from yawline.modelfiles import set_constants
 from yawline_services.progress import progress
 
 log = logging.getLogger(__name__)
@@ -107,34 +105,6 @@ def fit(network: nn.Module, losses: Losses, steps: int, seed: int, checkpoint: P
             log.info("%s step %d of %d: %s", checkpoint.stem, step + 1, steps, means)
             saved_at, recent = time.monotonic(), []
     network.eval()
-
-
-def export(
-    network: nn.Module,
-    examples: Mapping[str, Tensor],
-    outputs: list[str],
-    free_axes: dict[int, str],
-    path: Path,
-    kind: str,
-) -> None:
-    """Write ONNX in which `free_axes` of every input may have any length."""
-    network.eval().cpu()
-    for module in network.modules():
-        if isinstance(module, Conv):
-            module.fold_norm()
-    axes = {name: {axis: f"{name}_{label}" for axis, label in free_axes.items()} for name in examples}
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        # The tracing exporter needs no further package, and writes no source paths into the file.
-        torch.onnx.export(
-            network,
-            tuple(examples.values()),
-            path,
-            input_names=list(examples),
-            output_names=outputs,
-            dynamic_axes=axes,
-            dynamo=False,
-        )
-    set_constants(path, kind, {})
 
 
 def _resume(checkpoint: Path, parts: list[Any], steps: int, seed: int) -> int:
