@@ -48,6 +48,11 @@ def doorway():
     return _built("doorway.mp4", _walkers())
 
 
+def as_live(clip):
+    """Cameras send no B-frames, which would hold each picture back in the decoder."""
+    return _derived(f"{clip.stem}-live.mp4", "-i", clip, "-preset", "veryfast", "-bf", 0, "-g", 2 * FPS)
+
+
 def looped(clip, times):
     return _derived(f"{clip.stem}-x{times}.mp4", "-stream_loop", times - 1, "-i", clip, "-an", "-c", "copy")
 

@@ -29,6 +29,9 @@ from yawline_services.streams import keys
 from yawline_services.streams.connection import arrival_s, connect
 from yawline_services.streams.directory import CameraRecord, Directory
 
+_TURNS = 3
+"""Throughputs are the best of this many, since other machines on the same host slow a run down."""
+
 
 class Bench:
     """A service on its embedded Redis."""
@@ -65,6 +68,7 @@ class Bench:
         while any(camera.state != "finished" for camera in self.cameras(names)):
             time.sleep(0.3)
         counts = [camera.counts for camera in self.cameras(names)]
+        self.remove(names)
         return sum(c["processed"] for c in counts) / (
             max(c["last_result_s"] for c in counts) - min(arrival_s(e[0]) for e in first)
         )
@@ -72,9 +76,8 @@ class Bench:
     def play_live(self, names, clip, seconds):
         """Sends packets at the clip's pace, as `yawline feed` does. Gives their count and each result's age."""
         self.add(names)
-        packets = list(Reader(Source.parse(str(clips.looped(clip, 3))), CameraSettings(), print).messages())[
-            : seconds * clips.FPS
-        ]
+        source = Source.parse(str(clips.looped(clips.as_live(clip), 3)))
+        packets = list(Reader(source, CameraSettings(), print).messages())[: seconds * clips.FPS]
         started_s, sent_s = time.time(), []
         for index, packet in enumerate([*packets, {"v": 1, "seq": 0, "time_s": 0, "codec": "end", "data": b""}]):
             time.sleep(max(0, started_s + index / clips.FPS - time.time()))
@@ -97,16 +100,16 @@ def running(workers):
 
 
 def tables():
-    backlog = clips.looped(clips.doorway(), 10)
+    backlog, short = (clips.looped(clips.doorway(), times) for times in (10, 3))
     with running(1) as bench:
         rows = [*_cost(bench, backlog), *_landmarks(bench)]
-        alone = bench.play_files(["a", "b"], backlog)
-        bench.remove(["a", "b"])
-        rows += [*_page(bench, backlog, alone), *_live(bench, alone)]
+        alone, watched = _with_and_without_page(bench, short)
+        rows += [["Throughput with the page open", f"{watched / alone - 1:+.1%}"], *_live(bench, alone)]
     with running(2) as bench:
+        together = max(bench.play_files([f"a{turn}", f"b{turn}"], short) for turn in range(_TURNS))
         rows += [
             ["Ready with two workers (s)", bench.ready_s],
-            ["Two workers against one, on a backlog", f"{bench.play_files(['a', 'b'], backlog) / alone:.2f}×"],
+            ["Two workers against one, on a backlog", f"{together / alone:.2f}×"],
         ]
         sizes = [
             tree_total(bench.service.process, lambda p, kind=kind: getattr(p.memory_full_info(), kind)) >> 20
@@ -127,7 +130,6 @@ def _cost(bench, clip):
     idle_rate, before_s = (tree_cpu_s(process) - idle_s) / 5, tree_cpu_s(process)
     elapsed_s = wall_s(lambda: bench.play_files(["cost"], clip))
     service_ms = 1000 * (tree_cpu_s(process) - before_s - idle_rate * elapsed_s) / frames
-    bench.remove(["cost"])
     long_s, short_s = (
         child_cpu_s(lambda each=each: yawline("analyze", each, "-o", os.devnull)) for each in (clip, clips.doorway())
     )
@@ -157,40 +159,43 @@ def _landmarks(bench, count=60_000):
         bench.remove([form])
 
 
-def _page(bench, clip, unwatched):
+def _with_and_without_page(bench, clip):
     """Asks what the page asks, as often. The browser itself would be on another machine."""
-    stop = threading.Event()
+    stop, alone, watched = threading.Event(), [], []
 
-    def watch():
+    def watch(names):
         while not stop.wait(0.12):
-            bench.service.get("/api/live?" + urlencode([("camera", "c"), ("camera", "d")]))
+            bench.service.get("/api/live?" + urlencode([("camera", name) for name in names]))
             bench.service.get("/api/status")
 
-    (thread := threading.Thread(target=watch)).start()
-    watched = bench.play_files(["c", "d"], clip)
-    stop.set()
-    thread.join()
-    bench.remove(["c", "d"])
-    yield ["Throughput with the page open", f"{watched / unwatched - 1:+.1%}"]
+    for turn in range(_TURNS):
+        alone.append(bench.play_files([f"a{turn}", f"b{turn}"], clip))
+        stop.clear()
+        (thread := threading.Thread(target=watch, args=[names := [f"c{turn}", f"d{turn}"]])).start()
+        watched.append(bench.play_files(names, clip))
+        stop.set()
+        thread.join()
+    return max(alone), max(watched)
 
 
 def _live(bench, capacity_fps):
+    (worker,) = (psutil.Process(report.pid) for report in bench.directory.workers().values())
+    server = psutil.Process(bench.client.info("server")["process_id"])
     for name, share in (("half", 0.5), ("triple", 3)):
         names = [f"{name}{index}" for index in range(round(share * capacity_fps / clips.FPS))]
+        before_s = np.array([tree_cpu_s(worker), tree_cpu_s(server)])
         sent, ages_s = bench.play_live(names, clips.doorway(), 12)
+        worker_ms, server_ms = 1000 * ([tree_cpu_s(worker), tree_cpu_s(server)] - before_s) / sent
         counted = sum(camera.received for camera in bench.cameras(names))
         yield [
             f"{len(names)} live cameras, {share}× capacity: 99th percentile of age (ms)",
             round(1000 * np.quantile(ages_s, 0.99)),
         ]
         yield ["    sent; processed + dropped + dead; processed", f"{sent}; {counted}; {len(ages_s)}"]
+        yield ["    CPU for a frame (ms): worker; Redis", f"{worker_ms:.2f}; {server_ms:.3f}"]
         bench.remove(names)
     bench.play_live([f"hd{index}" for index in range(20)], clips.simulated(1, 720), 6)
-    (worker,) = bench.directory.workers().values()
-    yield [
-        "Memory of that worker, now with 20 cameras at 720p (MB)",
-        psutil.Process(worker.pid).memory_info().rss >> 20,
-    ]
+    yield ["Memory of that worker, now with 20 cameras at 720p (MB)", worker.memory_info().rss >> 20]
 
 
 def _many(bench):

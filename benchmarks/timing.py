@@ -17,6 +17,11 @@ def cpu_s(work, repeats=3):
     return min(times_s)
 
 
+def in_turns(*works, repeats=3):
+    """`cpu_s` of each. Taking turns gives all of them the same chance of a quiet moment."""
+    return [min(times_s) for times_s in zip(*([cpu_s(work, 1) for work in works] for _ in range(repeats)), strict=True)]
+
+
 def wall_s(work):
     started = time.perf_counter()
     work()

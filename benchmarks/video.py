@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks import clips
 from benchmarks.baseline import Baseline, bgr_frames, decoded
-from benchmarks.timing import cpu_s
+from benchmarks.timing import in_turns
 from yawline import Event, Models, Pipeline, boxes
 from yawline_services.config import CameraSettings
 from yawline_services.evaluation.detector import LEAST_PX, matches
@@ -49,7 +49,12 @@ def _measure(clip, models, baseline):
         jobs.analyze([str(clip)], lambda _: CameraSettings(), models, jobs.Destinations(Path(os.devnull)), False, print)
 
     theirs, pipeline = [], Pipeline(models=models)
-    baseline_s = cpu_s(lambda: theirs.append([baseline.process(image) for image, _ in bgr_frames(clip)]), 2)
+    times_s = decode_s, baseline_s, _, analyze_s = in_turns(
+        lambda: deque(decoded(clip), 0),
+        lambda: theirs.append([baseline.process(image) for image, _ in bgr_frames(clip)]),
+        python,
+        analyze,
+    )
     ours = [
         item.result
         for item in Analysis(Source.parse(str(clip)), CameraSettings(), pipeline, print)
@@ -62,12 +67,6 @@ def _measure(clip, models, baseline):
         for box in wanted
         if boxes.side(box) >= least_px
     ]
-    times_s = decode_s, _, _, analyze_s = (
-        cpu_s(lambda: deque(decoded(clip), 0)),
-        baseline_s,
-        cpu_s(python),
-        cpu_s(analyze),
-    )
     row = [
         clip.name,
         f"{ours[0].width}×{ours[0].height}",
