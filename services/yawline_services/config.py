@@ -192,7 +192,7 @@ def _read_yaml(path: Path) -> Any:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         # PyYAML's own text quotes the line, which may hold a password.
-        problem = re.sub(r" ?'(?!\\t').*", "", error.problem or "").replace("'\\t'", "tab")
+        problem = re.sub(r"['\"].*['\"]", "…", (error.problem or "").replace("'\\t'", "tab"))
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not valid YAML: {problem}") from None
     except (yaml.YAMLError, RecursionError, ValueError):

@@ -32,7 +32,8 @@ def read(path, text):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace(", ", ";").replace(".", ","),
         lambda text: text.replace(", ", "\t"),
-        lambda text: "Session 4, room B\n\n" + text.replace("\n", "\n,,,\n"),
+        lambda text: text.replace("\n", "\n-,,s," + ",px" * 272 + "\n", 1),
+        lambda text: "Visit 4, room B\n\n" + text.replace("\n", "\n,,,\n"),
         lambda text: "".join('"' + line.replace(", ", '","') + '"\n' for line in text.splitlines()),
     ],
 )

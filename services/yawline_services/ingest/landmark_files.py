@@ -107,7 +107,8 @@ def _csv(lines: Iterator[str], report: Report) -> Iterator[Numbered]:
     seq, frame, message = -1, "", None
     try:
         for row in rows:
-            if not any(cell.strip() for cell in row):
+            is_units = message is None and not any(map(str.isdigit, "".join(row)))
+            if is_units or not any(cell.strip() for cell in row):
                 continue
             try:
                 if len(row) < header.width or any(cell.strip() for cell in row[header.width :]):

@@ -16,7 +16,7 @@ _CELL_PX = 8
 """The spacing of the samples that are compared, at detection size."""
 
 _MARGIN_CELLS = 4
-_FULL_SEARCH_EVERY_S = 4.0
+_FULL_SEARCH_EVERY_S = 6.0
 _LEAST_CHANGE, _CHANGE_OF_CONTRAST = 4.0, 0.25
 _CUT_SHARE = 0.3
 """This share of the picture changing from one frame to the next is a cut, and is searched at once."""
