@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 from scipy.ndimage import gaussian_filter
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from sklearn.cluster import MiniBatchKMeans
 
 from yawline import geometry
@@ -20,7 +20,8 @@ from yawline_services.training.labelled_crops import Crops, LabelledFace, varied
 FINE_YAWS_DEG = np.arange(-90.0, 91, 15)
 CLASS_YAWS_DEG = np.array(geometry.POSE_CLASSES, float)
 
-_WORDS, _DIMENSIONS = 512, 24
+_WORDS = {"network": 512, "sift": 1024}
+_DIMENSIONS = {"network": 24, "sift": 48}
 _CELLS = GRID * GRID
 _SMOOTHING_CELLS = 0.6
 _PRIOR_COUNT = 4.0
@@ -59,7 +60,7 @@ def train_codebook(
     rng, describe = np.random.default_rng(seed), describer(source, network)
     matches = 3 if source == "sift" else 1
     sample = varied_crops(faces, min(count, 5000), rng)
-    arrays = _vocabulary(describe(sample.pixels), _nearest(sample.yaws_deg, yaws_deg), seed)
+    arrays = _vocabulary(describe(sample.pixels), _nearest(sample.yaws_deg, yaws_deg), source, seed)
     vocabulary, parts = Vocabulary(arrays), []
     for _ in range(-(-count // 1000)):
         batch = varied_crops(faces, 1000, rng)
@@ -72,7 +73,7 @@ def train_codebook(
     outputs = [network.run(tuning.pixels[start : start + 32]) for start in range(0, len(tuning.pixels), 32)]
     readings, descriptors = map(np.concatenate, zip(*outputs, strict=True))
     observed = Codebook(arrays).observe(tuning.pixels, descriptors)
-    arrays["sharpness"] = calibrated_sharpness(Codebook(arrays), *observed, tuning.yaws_deg)
+    arrays |= calibration(Codebook(arrays).log_likelihoods(*observed)[0], yaws_deg, tuning.yaws_deg)
     return arrays | {"trust": _trust(Codebook(arrays), observed, readings, tuning.yaws_deg)}
 
 
@@ -98,14 +99,12 @@ def templates(seen: Sightings, words: int, yaws_deg: Array) -> dict[str, Any]:
     region = _shares(by_region, 0.9 * anatomy + 0.1 / len(REGIONS), _PRIOR_COUNT, 3)[
         np.arange(words), :, :, word_regions
     ]
-    # The five classes are equally likely beforehand, however many templates each has.
-    classes = geometry.class_indices(yaws_deg)
     terms = {"occurrence": occurrence, "location": location, "region": region}
     return {
         name: np.rint(np.log(term + 1e-9) / LOG_STEP).clip(0, 255).astype(np.uint8) for name, term in terms.items()
     } | {
         "template_yaws_deg": yaws_deg,
-        "log_prior": -np.log(np.bincount(classes)[classes]),
+        "log_prior": np.zeros(len(yaws_deg)),
         "anatomy": anatomy.astype(np.float16),
         "word_regions": word_regions.astype(np.uint8),
         "sharpness": 1.0,
@@ -113,19 +112,25 @@ def templates(seen: Sightings, words: int, yaws_deg: Array) -> dict[str, Any]:
     }
 
 
-def calibrated_sharpness(codebook: Codebook, words: Array, cells: Array, yaws_deg: Array) -> float:
-    """The factor on the log likelihoods that makes the true classes most probable."""
-    likelihoods, _ = codebook.log_likelihoods(words, cells)
-    is_true = geometry.class_indices(yaws_deg)[:, None] == geometry.class_indices(codebook.arrays["template_yaws_deg"])
+def calibration(log_likelihoods: Array, template_yaws_deg: Array, yaws_deg: Array) -> dict[str, Any]:
+    """The `sharpness` and `log_prior` that make the true classes most probable, each class counting the same."""
+    truth, classes = geometry.class_indices(yaws_deg), geometry.class_indices(template_yaws_deg)
+    weights = 1 / np.bincount(truth)[truth]
 
-    def surprise(log_sharpness: float) -> float:
-        posteriors = template_posteriors(likelihoods, np.exp(log_sharpness), codebook.arrays["log_prior"])
-        return float(-np.log((posteriors * is_true).sum(1) + 1e-3).mean())
+    def fitted(values: Array) -> dict[str, Any]:
+        profile, oblique, log_sharpness = values
+        offsets = np.array([profile, oblique, 0, oblique, profile])
+        return {"sharpness": np.exp(log_sharpness), "log_prior": (offsets - np.log(np.bincount(classes)))[classes]}
 
-    return float(np.exp(minimize_scalar(surprise, bounds=(-5, 2), method="bounded").x))
+    def surprise(values: Array) -> float:
+        posteriors = template_posteriors(log_likelihoods, **fitted(values))
+        return float(-np.log((posteriors * (truth[:, None] == classes)).sum(1) + 1e-3) @ weights)
+
+    start = [0, 0, -np.log(log_likelihoods.std(1).mean())]
+    return fitted(minimize(surprise, start, method="Powell", bounds=[(-4, 4), (-4, 4), (-8, 2)]).x)
 
 
-def _vocabulary(descriptors: Array, template: Array, seed: int) -> dict[str, Any]:
+def _vocabulary(descriptors: Array, template: Array, source: str, seed: int) -> dict[str, Any]:
     """k-means, along the directions that best tell apart each cell under each template."""
     flat = descriptors.reshape(-1, descriptors.shape[-1])
     group = (template[:, None] * _CELLS + np.arange(_CELLS)).ravel()
@@ -133,9 +138,9 @@ def _vocabulary(descriptors: Array, template: Array, seed: int) -> dict[str, Any
     within = np.cov((flat - means[group]).T)
     within += 0.05 * within.diagonal().mean() * np.eye(len(within))
     strengths, directions = eigh(np.cov(means[np.unique(group)].T), within)
-    projection = (directions * np.abs(strengths) ** 0.25)[:, ::-1][:, :_DIMENSIONS].astype(np.float32)
+    projection = (directions * np.abs(strengths) ** 0.25)[:, ::-1][:, : _DIMENSIONS[source]].astype(np.float32)
     projected = flat @ projection
-    clusters = MiniBatchKMeans(_WORDS, batch_size=4096, n_init=1, random_state=seed).fit(projected)
+    clusters = MiniBatchKMeans(_WORDS[source], batch_size=4096, n_init=1, random_state=seed).fit(projected)
     reach = np.quantile(((projected - clusters.cluster_centers_[clusters.labels_]) ** 2).sum(1), 0.995)
     return {"projection": projection, "centres": clusters.cluster_centers_.astype(np.float32), "reach": reach}
 

@@ -13,7 +13,7 @@ GRID = 8
 """Templates divide the crop into this many cells each way."""
 
 _LEAST_DETAIL = 0.4
-_SIFT_SIZE_PX = 4.5
+_SIFT_SIZE_PX = 3.5
 
 
 class Keypoints(NamedTuple):
