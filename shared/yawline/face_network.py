@@ -10,6 +10,7 @@ import numpy as np
 from yawline import boxes, crops, geometry
 from yawline.arrays import Array
 from yawline.geometry import Quaternion
+from yawline.layouts import MIRRORED_68
 from yawline.lens import Lens, Sightline
 from yawline.modelfiles import open_network
 
@@ -22,6 +23,10 @@ UPRIGHT_WITHIN_DEG = 28.0
 
 _BATCH = 32
 _WELL_CENTRED, _WELL_SIZED = 0.11, 0.2
+
+# A mirrored crop's outputs, in this order and with these signs, are the crop's own.
+_MIRRORED_ORDER = np.r_[:9, (9 + 2 * MIRRORED_68[:, None] + [0, 1]).ravel(), 145:151]
+_MIRRORED_SIGNS = np.r_[1, -1, -1, [-1, 1, 1] * 2, [-1, 1] * 69, [1] * 4].astype(np.float32)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,15 +59,17 @@ class Reading:
 class FaceNetwork:
     def __init__(self, path: Path) -> None:
         self._session, constants = open_network(path, "face")
-        self._error_factors: list[float] = constants.get("error_factors", [0.0] * 4)
+        self._error_factors: list[float] = constants.get("error_factors", [0.0] * 5)
 
-    def read(self, luma: Array, places: Sequence[tuple[boxes.Box, float]], lens: Lens | None = None) -> list[Reading]:
-        """Read the crop at each box and lean, in one batch."""
+    def read(
+        self, luma: Array, places: Sequence[tuple[boxes.Box, float]], lens: Lens | None = None, both_ways: bool = False
+    ) -> list[Reading]:
+        """Read the crop at each box and lean, in one batch. `both_ways` averages with its mirror image's reading."""
         if len(places) > _BATCH:  # Larger batches fall out of the processor's cache.
             return [
                 r
                 for start in range(0, len(places), _BATCH)
-                for r in self.read(luma, places[start : start + _BATCH], lens)
+                for r in self.read(luma, places[start : start + _BATCH], lens, both_ways)
             ]
         if not places:
             return []
@@ -73,8 +80,10 @@ class FaceNetwork:
         ]
         cut = np.array([crops.cut(luma, transform) for transform in transforms])
         outputs, descriptors = self.run(cut)
+        if both_ways:
+            outputs = (outputs + self.run(cut[..., ::-1])[0][:, _MIRRORED_ORDER] * _MIRRORED_SIGNS) / 2
         return [
-            self._reading(outputs[i], cut[i], descriptors[i], transforms[i], sightlines[i], lean_deg)
+            self._reading(outputs[i], cut[i], descriptors[i], transforms[i], sightlines[i], lean_deg, both_ways)
             for i, (_, lean_deg) in enumerate(places)
         ]
 
@@ -85,13 +94,24 @@ class FaceNetwork:
         better = dict(zip(again, self.read(luma, places, lens), strict=True))
         return [better.get(index, reading) for index, reading in enumerate(readings)]
 
+    def study(self, luma: Array, readings: list[Reading], lens: Lens | None = None) -> list[Reading]:
+        """Read every face again at its own box, both ways. It stands in for the smoothing that a lone photo lacks."""
+        return self.read(luma, [(reading.box, reading.next_lean_deg) for reading in readings], lens, both_ways=True)
+
     def run(self, cut: Array) -> tuple[Array, Array]:
         """(n, 64, 64) crops to (n, 151) raw outputs and (n, 8, 8, 64) descriptors."""
         outputs, descriptors = self._session.run(None, {"crops": cut[:, None].astype(np.float32)})
         return outputs, descriptors
 
     def _reading(
-        self, output: Array, crop: Array, descriptors: Array, transform: Array, sightline: Sightline, lean_deg: float
+        self,
+        output: Array,
+        crop: Array,
+        descriptors: Array,
+        transform: Array,
+        sightline: Sightline,
+        lean_deg: float,
+        both_ways: bool,
     ) -> Reading:
         x, y, log_width, log_height, log_error, logit = output[145:].tolist()
         in_crop = geometry.quaternion_from_axes(output[3:6].tolist(), output[6:9].tolist())
@@ -102,7 +122,7 @@ class FaceNetwork:
         (cx, cy), (ax, ay), (bx, by) = pixels[68:].tolist()
         box = boxes.around(cx, cy, 2 * math.hypot(ax - cx, bx - cx), 2 * math.hypot(ay - cy, by - cy))
         log_error_rad = TYPICAL_LOG_ERROR_RAD + ERROR_GAIN * log_error
-        terms = error_terms(log_error_rad, boxes.side(box), in_crop)
+        terms = error_terms(log_error_rad, boxes.side(box), in_crop, both_ways)
         log_error_rad += sum(factor * term for factor, term in zip(self._error_factors, terms, strict=True))
         well_framed = (
             math.hypot(x, y) < _WELL_CENTRED
@@ -125,11 +145,12 @@ class FaceNetwork:
         )
 
 
-def error_terms(log_error_rad: float, side_px: float, rotation: Quaternion) -> tuple[float, float, float, float]:
+def error_terms(log_error_rad: float, side_px: float, rotation: Quaternion, both_ways: bool) -> tuple[float, ...]:
     """What the correction of the network's own error estimate may depend on."""
     return (
         1.0,
         log_error_rad - TYPICAL_LOG_ERROR_RAD,
         max(0.0, math.log(64 / max(side_px, 16))),
         geometry.facing(rotation)[0] ** 2,
+        both_ways,
     )

@@ -39,7 +39,7 @@ def test_real_video_end_to_end_agrees_with_analyze_and_stays_on_loopback(tmp_pat
         assert [result["seq"] for result in offline] == list(range(len(offline)))
         assert [r for r in results if r["camera"] == clip.stem] == [r | {"camera": clip.stem} for r in offline]
     faces = [face for result in results for face in result["faces"]]
-    assert len(faces) > 200
+    assert len(faces) > 150
     assert all(len(face["codebook"]["posterior"]) == 5 for face in faces)
     connected = set(re.findall(r'connect\(.*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', trace.read_text()))
     assert connected

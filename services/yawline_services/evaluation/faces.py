@@ -28,7 +28,7 @@ class _Scores:
     errors_deg: Array
     covered: Array
     boxed_errors_deg: Array
-    """With the label's box given, so that no face is left out."""
+    """As in video: read one way, at a box that is given. No face is left out."""
 
     def row(self, chosen: Array) -> list[object]:
         found = chosen & np.isfinite(self.errors_deg)
@@ -42,7 +42,7 @@ class _Scores:
         ]
 
 
-_COLUMNS = ["Faces", "Missed", "Error (°)", "Within error_deg", "Error, box given (°)"]
+_COLUMNS = ["Faces", "Missed", "Error (°)", "Within error_deg", "Error, one way, box given (°)"]
 
 
 def tables(study: Study) -> Iterator[Table]:

@@ -71,6 +71,14 @@ def cover(image: Array, landmarks: Array, rng: np.random.Generator) -> None:
     cv2.fillConvexPoly(image, cv2.convexHull(outline.astype(np.int32)), shade, cv2.LINE_AA)
 
 
+def block(crop: Array, rng: np.random.Generator) -> None:
+    """Put a plain or speckled rectangle anywhere in front of a square grey crop."""
+    size = (rng.uniform(0.25, 0.7, 2) * len(crop)).astype(int)
+    top, left = rng.integers(len(crop) - size + 1)
+    shade = rng.uniform(0, 255) + rng.normal(size=size) * max(0.0, rng.uniform(-40, 40))
+    crop[top : top + size[0], left : left + size[1]] = shade.clip(0, 255)
+
+
 def degrade(luma: Array, rng: np.random.Generator, least_share: float, strength: float = 1.0) -> Array:
     """A worse copy of a grey picture, which keeps at least `least_share` of its resolution."""
     size = luma.shape[1], luma.shape[0]

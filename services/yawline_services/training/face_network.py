@@ -54,9 +54,10 @@ def train_face_network(
     def false_alarms(finder: int) -> FalseAlarms:
         return material.false_alarms(finders[finder]())
 
-    def losses(step: int, rng: np.random.Generator) -> dict[str, Tensor]:
+    def losses(step: int, rng: np.random.Generator, blocked_share: float = 0.0) -> dict[str, Tensor]:
         look_alikes = false_alarms(int(step >= _OWN_FALSE_ALARMS_FROM * steps))
-        batch = [samples.draw(rng, look_alikes, 0.7 if step < 0.85 * steps else 0.5) for _ in range(_BATCH)]
+        strength = 0.7 if step < 0.85 * steps else 0.5
+        batch = [samples.draw(rng, look_alikes, strength, blocked_share) for _ in range(_BATCH)]
         crop, rotation, landmarks, box, weights = (tensor(np.array(column)) for column in zip(*batch, strict=True))
         readings, descriptors = network(crop[:, None])
         # Each cell is also asked where the head faces, which makes its descriptor a better codeword.
@@ -68,6 +69,9 @@ def train_face_network(
         }
 
     fit(network, losses, steps, seed, work / "face.pt")
+    # Photos of profiles often end in a plain border, so until now a plain thing before a face reads as a profile.
+    network.train()
+    fit(network, lambda _, rng: losses(steps, rng, 0.22), -(-steps // 12), seed + 1, work / "face-blocked.pt", 0.1)
     export_face_network(network, samples, output)
 
 

@@ -9,7 +9,7 @@ from yawline import boxes, crops
 from yawline.arrays import Array
 from yawline.geometry import mirror_rotations, rotation_matrices
 from yawline.layouts import MIRRORED_68
-from yawline_services.training.degrade import cover, degrade, overlay, random_outline
+from yawline_services.training.degrade import block, cover, degrade, overlay, random_outline
 from yawline_services.training.material import SURE_SCORE, Material, random_lean_deg
 from yawline_services.training.portraits import Portrait
 
@@ -41,7 +41,9 @@ class FaceSamples:
             if face[4] >= SURE_SCORE and face[3] >= 14
         ]
 
-    def draw(self, rng: np.random.Generator, false_alarms: FalseAlarms, strength: float) -> Sample:
+    def draw(
+        self, rng: np.random.Generator, false_alarms: FalseAlarms, strength: float, blocked_share: float = 0.0
+    ) -> Sample:
         """`strength` scales how often crops are degraded."""
         kind = rng.random()
         if kind < 0.82:
@@ -52,6 +54,8 @@ class FaceSamples:
         else:
             sample = Sample(self._not_a_face(rng, false_alarms), _NO_ROTATION, _NO_LANDMARKS, np.zeros(4), np.zeros(3))
         sample = sample._replace(crop=degrade(sample.crop, rng, 0.33, strength))
+        if blocked_share and rng.random() < blocked_share:
+            block(sample.crop, rng)
         return _mirrored(sample) if rng.random() < 0.5 else sample
 
     def _face(self, portrait: Portrait, rng: np.random.Generator, strength: float) -> Sample:

@@ -20,10 +20,11 @@ from yawline_services.ingest.sources import IMAGE_SUFFIXES
 from yawline_services.progress import progress
 from yawline_services.simulation.scene import neutral_landmarks
 from yawline_services.training.datasets import Photos
-from yawline_services.training.degrade import cover, degrade
+from yawline_services.training.degrade import block, cover, degrade
 
 LEAST_PER_CLASS = 10
 
+_BLOCKED_SHARE = 0.4
 _EARS_CM = np.array([[-8.6, -2.5, -1.2], [8.6, -2.5, -1.2]])
 _BOX_CENTRE_CM, _BOX_HEIGHT_CM = np.array([0, -1.6, -7.5]), 19.0
 _OUTLINES = {
@@ -148,6 +149,8 @@ def varied_crops(
             cover(face.luma, face.points[:68], rng)
         pixels, yaw_deg, regions = _crop(face, nudge, size_px)
         pixels = degrade(pixels, rng, 0.4, 0.6)
+        if rng.random() < _BLOCKED_SHARE:
+            block(pixels, rng)
         rows += [(pixels, yaw_deg, regions), (pixels[:, ::-1], -yaw_deg, regions[:, ::-1])]
     return _stacked(rows)
 

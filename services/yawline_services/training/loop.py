@@ -78,13 +78,16 @@ def tensor(array: Array) -> Tensor:
     return moved.contiguous(memory_format=torch.channels_last) if moved.ndim == 4 else moved
 
 
-def fit(network: nn.Module, losses: Losses, steps: int, seed: int, checkpoint: Path) -> None:
-    """Train in place. Each step's batch depends on the seed and the step alone, so a resumed run continues exactly."""
+def fit(network: nn.Module, losses: Losses, steps: int, seed: int, checkpoint: Path, pace: float = 1.0) -> None:
+    """Train in place. Each step's batch depends on the seed and the step alone, so a resumed run continues exactly.
+
+    `pace` scales the learning rates.
+    """
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     hidden = [weight for name, weight in network.named_parameters() if weight.ndim > 1 and "head" not in name]
     rest = [weight for name, weight in network.named_parameters() if weight.ndim == 1 or "head" in name]
     optimizers = [Muon(hidden, 0.012, 0.03), torch.optim.AdamW(rest, 1.5e-3, (0.9, 0.98), weight_decay=0.0)]
-    peaks = [optimizer.param_groups[0]["lr"] for optimizer in optimizers]
+    peaks = [pace * optimizer.param_groups[0]["lr"] for optimizer in optimizers]
     parts: list[Any] = [network, *optimizers]
     first = _resume(checkpoint, parts, steps, seed)
     saved_at, recent = time.monotonic(), []

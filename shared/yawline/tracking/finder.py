@@ -14,8 +14,11 @@ from yawline.lens import Lens
 from yawline.settings import ViewSettings
 from yawline.tracking.schedule import Schedule
 
-DETECTOR_WEIGHT, NETWORK_WEIGHT, SCORE_BIAS = 2.0, 0.5, -0.5
+DETECTOR_WEIGHT, NETWORK_WEIGHT, SCORE_BIAS = 2.0, 0.25, 0.65
 """A candidate's log-odds of being a face, from the detector's and the face network's."""
+
+_NEW_IN_VIDEO = -1.2
+"""Added where no face was a moment ago. Video gives a face many chances to be found, and a look-alike as many."""
 
 _FOLLOW_LOGIT = -0.5
 _SURE_LOGIT = 4.0
@@ -42,10 +45,9 @@ class Expected(NamedTuple):
 
 
 class FaceFinder:
-    def __init__(
-        self, detector: Detector, network: FaceNetwork, settings: ViewSettings, least_score: float = 0.5
-    ) -> None:
-        self._detector, self._network, self._settings, self._least_score = detector, network, settings, least_score
+    def __init__(self, detector: Detector, network: FaceNetwork, settings: ViewSettings) -> None:
+        self._detector, self._network, self._settings = detector, network, settings
+        self._is_video = False
         self._schedule = Schedule(settings.detect_every_s)
 
     def find(self, frame: Frame, time_s: float, expected: Sequence[Expected], lens: Lens | None) -> list[Found]:
@@ -60,7 +62,9 @@ class FaceFinder:
             faces = _still_believed(faces, candidates, region)
             known = [face.reading.box for face in faces]
             fresh = [found for found in candidates if not any(_same_face(found.box, box) for box in known)]
-            faces = _distinct(faces + self._confirm(frame, fresh, lost, lens))
+            recent = lost if self._settings.detect_every_s else [face.box for face in expected]
+            faces = _distinct(faces + self._confirm(frame, fresh, recent, lens))
+        self._is_video = True
         least_px = max(self._settings.min_face_px, _SMALLEST_PX / scale)
         return [
             face for face in faces if boxes.side(face.reading.box) >= least_px and _in_view(face.reading.box, frame)
@@ -80,19 +84,24 @@ class FaceFinder:
         return _distinct(faces), lost
 
     def _confirm(
-        self, frame: Frame, candidates: list[Detection], lost: list[boxes.Box], lens: Lens | None
+        self, frame: Frame, candidates: list[Detection], recent: list[boxes.Box], lens: Lens | None
     ) -> list[Found]:
         readings = self._network.read(frame.luma, [(box, 0.0) for box, _ in candidates], lens)
         accepted = []
         for (box, score), reading in zip(candidates, readings, strict=True):
             if self._detector.verified:
-                # A face was here a moment ago, which makes one more likely now.
-                prior = 1.0 if any(boxes.iou(box, before) > 0.3 for before in lost) else 0.0
-                log_odds = DETECTOR_WEIGHT * _logit(score) + NETWORK_WEIGHT * reading.face_logit + SCORE_BIAS + prior
+                is_new = self._is_video and not any(boxes.iou(box, before) > 0.3 for before in recent)
+                log_odds = (
+                    DETECTOR_WEIGHT * _logit(score)
+                    + NETWORK_WEIGHT * reading.face_logit
+                    + SCORE_BIAS
+                    + _NEW_IN_VIDEO * is_new
+                )
                 score = 1 / (1 + math.exp(-max(log_odds, -50.0)))
-            if score >= self._least_score:
+            if score >= 0.5:
                 accepted.append((box, score, reading))
-        settled = self._network.settle(frame.luma, [reading for _, _, reading in accepted], lens)
+        read_again = self._network.settle if self._is_video else self._network.study
+        settled = read_again(frame.luma, [reading for _, _, reading in accepted], lens)
         return [
             Found(second if boxes.iou(second.box, box) > 0.4 else first.within(box), score)
             for (box, score, first), second in zip(accepted, settled, strict=True)
