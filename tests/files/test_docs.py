@@ -17,7 +17,7 @@ from tests.support.samples import portrait
 from yawline_services.cli import app
 from yawline_services.config import CameraEntry, ServiceSettings, load_settings
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "shared/yawline/models/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):

@@ -92,15 +92,16 @@ def _london(study: Study) -> Table:
         truth, found = in_frontal_frame(front), study.models.normalizer.normalize(seen).points
         ok = np.isfinite(found).all((1, 2))
         mean_face = np.broadcast_to(similarity_aligned(truth, truth[0]).mean(0), truth.shape)
+        model_face = np.broadcast_to(ShapeModel.load(study.data).neutral[INNER, :2], truth.shape)
         rows.append(
             [
                 name,
                 len(turned),
                 percent(1 - ok.mean()),
-                *(mean(shape_error(points[ok], truth[ok])) for points in (seen, mean_face, found)),
+                *(mean(shape_error(points[ok], truth[ok])) for points in (seen, model_face, mean_face, found)),
             ]
         )
-    columns = ["Landmarks", "Views", "Refused", "No normalization", "These people's mean face", "Default model"]
+    columns = ["Landmarks", "Views", "Refused", "No normalization", "Mean face", "These people's own", "Default model"]
     return Table("London, people kept out of training: P of three-quarter views against the front view", columns, rows)
 
 

@@ -17,7 +17,14 @@ from yawline.normalization.normalizer import rotations, uncertainty_terms
 from yawline.normalization.paper import GaussianProcessLearner, PaperNormalizer
 from yawline.normalization.registration import as_complex, as_points, in_frontal_frame
 from yawline_services.progress import progress
-from yawline_services.training.shapes import JITTER_CM, ShapeModel, in_eye_units, labelled_mean_shape
+from yawline_services.training.shapes import (
+    JITTER_CM,
+    ShapeModel,
+    drift_terms,
+    in_eye_units,
+    labelled_drift,
+    labelled_mean_shape,
+)
 
 _STEP_DEG, _REACH_DEG = 20, 101
 _COMPONENTS, _CENTRES, _LDA_DIMENSIONS = 98, 24, 6
@@ -45,16 +52,19 @@ class _Population:
         self._to_labels = (labelled_mean_shape(data, self._model) - self._model.neutral)[INNER]
         nearness = np.exp(-((self.neutral[:, None] - self.neutral) ** 2).sum(2) / (2 * 1.2**2))
         self._smoothing = nearness / np.linalg.norm(nearness, axis=1, keepdims=True)
-        self._pool = self._shapes(20_000)
+        self._drift = labelled_drift(data, in_eye_units((self.neutral + self._to_labels)[None])[0])
+        self._pool, self._is_like_labels = self._shapes(20_000)
 
     def views(self, swings_deg: Array, guesswork: bool = True) -> _Views:
         rng, count = self._rng, len(swings_deg)
-        shapes = self._pool[rng.integers(len(self._pool), size=count)]
+        chosen = rng.integers(len(self._pool), size=count)
+        shapes = self._pool[chosen]
         turns = Rotation.from_rotvec(np.column_stack([swings_deg, np.zeros(count)]), degrees=True)
         matrices = turns.as_matrix()
         turned = shapes @ matrices.mT
         nearness = rng.uniform(-3, 1, (count, 1, 1)).clip(0) / 800  # One in four is seen from as near as 50 cm.
         seen = turned[..., :2] / (1 + turned[..., 2:] * nearness)
+        seen += np.tensordot(drift_terms(matrices), self._drift, 1) * self._is_like_labels[chosen]
         # Tools can only guess at points on the far side of the nose.
         hidden = (self.neutral[:, 0] / 3 * matrices[:, 2, :1] * (1 - matrices[:, 2, 2:]) * 2).clip(0, 1)
         seen += rng.normal(size=seen.shape) * hidden[..., None] * rng.uniform(-1, 3, (count, 1, 1)).clip(0) * guesswork
@@ -62,21 +72,21 @@ class _Population:
         noisy = seen + rng.normal(size=seen.shape) * noise[:, None, None]
         return _Views(as_complex(seen), as_complex(noisy), in_frontal_frame(shapes[..., :2].copy()), turns)
 
-    def _shapes(self, count: int) -> Array:
+    def _shapes(self, count: int) -> tuple[Array, Array]:
+        """Shapes and their mirror images, and which of them follow the photo labels' convention."""
         rng, model = self._rng, self._model
         shapes = model.shapes(rng.normal(size=(count, len(model.identity))), model.random_expressions(rng, count))[
             :, INNER
         ]
         kind = rng.random((count, 1, 1))
+        is_like_labels = (kind > 0.25) & (kind < 0.45)
         convention = 0.17 * self._smoothing @ rng.normal(size=shapes.shape) + 0.16 * rng.normal(size=shapes.shape)
         convention = (convention + convention[:, MIRRORED_INNER] * [-1, 1, 1]) / 2**0.5
         shapes = (
-            shapes
-            + convention * np.select([kind < 0.25, kind < 0.45], [1.0, 0.4])
-            + self._to_labels * ((kind > 0.25) & (kind < 0.45))
+            shapes + convention * np.select([kind < 0.25, kind < 0.45], [1.0, 0.4]) + self._to_labels * is_like_labels
         )
         shapes = in_eye_units(shapes + rng.normal(0, JITTER_CM, shapes.shape))
-        return np.concatenate([shapes, shapes[:, MIRRORED_INNER] * [-1, 1, 1]])
+        return np.concatenate([shapes, shapes[:, MIRRORED_INNER] * [-1, 1, 1]]), np.tile(is_like_labels, (2, 1, 1))
 
 
 def train_normalizer(data: Path, output: Path, seed: int, faces_per_cell: int = 6000) -> None:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from yawline.arrays import Array
 from yawline.geometry import mirror_rotations, rotation_matrices
-from yawline.layouts import INNER, MIRRORED_68, eye_centres
-from yawline.normalization.registration import EYE_DISTANCE
+from yawline.layouts import INNER, MIRRORED_68, MIRRORED_INNER, eye_centres
+from yawline.normalization.registration import EYE_DISTANCE, similarity_aligned
 from yawline_services.training.datasets import load_labels, require
 
 FROM_FACEKIT_AXES = np.array([1, -1, -1], np.float32)
@@ -112,3 +113,23 @@ def labelled_mean_shape(data: Path, model: ShapeModel) -> Array:
         scales = (seen * points).sum((1, 2)) / (seen**2).sum((1, 2))
         shape = np.linalg.solve((cameras.mT @ cameras).sum(0), (points / scales[:, None, None] @ cameras).sum(0).T).T
     return np.asarray(shape * np.linalg.norm(target[INNER]) / np.linalg.norm(shape[INNER]) + origin)
+
+
+def drift_terms(rotations: Array) -> Array:
+    """(n, 5) terms of the view direction, which stop growing at 60°, where trusted labels end."""
+    x, y = rotations[:, 2, :2].clip(-0.87, 0.87).T
+    return np.column_stack([x, y, x * x, y * y, x * y])
+
+
+def labelled_drift(data: Path, inner: Array) -> Array:
+    """(5, 51, 2), on `drift_terms`: how the labels stray from their rigid (51, 3) mean face as a head turns."""
+    labels = load_labels(data, "fairface", "train")
+    points = labels["landmarks"][labels["landmarks_ok"]][:, INNER].astype(float)
+    rotations = rotation_matrices(labels["angles_deg"][labels["landmarks_ok"]])
+    points = np.concatenate([points, points[:, MIRRORED_INNER] * [-1, 1]])
+    rotations = np.concatenate([rotations, mirror_rotations(rotations)])
+    # The same views without their twist: the shortest turns that give the same line of sight.
+    x, y, z = rotations[:, 2].T
+    rigid = inner @ Rotation.from_quat(np.column_stack([y, -x, 0 * z, 1 + z])).as_matrix()[:, :2].mT
+    strays = (similarity_aligned(points, rigid) - rigid).reshape(len(points), -1)
+    return np.asarray(np.linalg.lstsq(drift_terms(rotations), strays)[0].reshape(5, 51, 2))
