@@ -31,9 +31,10 @@ _COLUMNS = [
 
 def tables():
     models, baseline = Models().load(), Baseline()
-    chosen = [clips.real(name) for name in ("book.mkv", "no.mkv", "sorry.mkv")] + [clips.doorway()]
-    chosen += [clips.simulated(faces, height) for faces in (0, 1, 10, 50) for height in (360, 720)]
-    chosen += [clips.simulated(faces, height) for faces, height in ((10, 1080), (0, 2160), (10, 2160))]
+    chosen = [clips.real(name) for name in ("book.mkv", "no.mkv", "sorry.mkv", "bottle-detection.mp4")]
+    chosen += [clips.doorway(), clips.looped(clips.simulated(0, 360), 10)]
+    chosen += [clips.simulated(faces, height) for faces in (1, 10, 50) for height in (360, 720)]
+    chosen += [clips.simulated(faces, height) for faces, height in ((0, 720), (10, 1080), (0, 2160), (10, 2160))]
     rows, stages = zip(*(_measure(clip, models, baseline) for clip in chosen), strict=True)
     yield "Milliseconds of CPU for each frame. Gain is the baseline's time over analyze's", _COLUMNS, rows
     yield "Milliseconds in each stage", ["Clip", "Detect", "Classify", "Normalize"], stages

@@ -19,8 +19,6 @@ from yawline.tracking.smoothing import Steady, steadied
 from yawline.tracking.tracker import TrackIds
 
 _FOLLOW_WITHIN_S = 0.5
-_CODEBOOK_LEAN_DEG = 50.0
-"""Beyond this, left and right in the crop are no longer left and right in the frame."""
 
 
 class FrameStages:
@@ -82,14 +80,11 @@ class FrameStages:
         if not readings:
             return []
         estimates = self._models.codebook.classify(
-            np.array([r.crop for r in readings]), np.array([r.descriptors for r in readings])
+            np.array([r.crop for r in readings]),
+            np.array([r.descriptors for r in readings]),
+            [r.crop_lean_deg for r in readings],
         )
-        return [
-            Reason.LEANS_TOO_FAR
-            if abs(reading.crop_lean_deg) > _CODEBOOK_LEAN_DEG
-            else estimate or Reason.TOO_FEW_CODEWORDS
-            for reading, estimate in zip(readings, estimates, strict=True)
-        ]
+        return [estimate or Reason.TOO_FEW_CODEWORDS for estimate in estimates]
 
     def _normalize(self, readings: list[Reading]) -> list[Frontal | Reason]:
         if not readings:

@@ -22,7 +22,6 @@ class Reason(StrEnum):
     NO_IMAGE = "no_image"
     NO_JAW_POINTS = "no_jaw_points"
     TOO_FEW_CODEWORDS = "too_few_codewords"
-    LEANS_TOO_FAR = "leans_too_far"
     TOO_MANY_MISSING_POINTS = "too_many_missing_points"
     NOT_A_FACE = "not_a_face"
     OUTSIDE_POSE_RANGE = "outside_pose_range"

@@ -72,7 +72,8 @@ cameras:
     rtsp.start()
     wait_for("online")
 
-    assert all(len(result["faces"]) == 1 for camera in cameras for result in camera.read())
+    results = [result for camera in cameras for result in camera.read()]
+    assert [(r["camera"], r["seq"], [f["box"] for f in r["faces"]]) for r in results if len(r["faces"]) != 1] == []
     assert len({face["track_id"] for result in Producer(server.url, "other").read() for face in result["faces"]}) == 2
     server.client.config_set("rdbcompression", "no")
     server.client.save()

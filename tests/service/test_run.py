@@ -11,7 +11,7 @@ import numpy as np
 from tests.support.needs import material, program, until
 from tests.support.processes import Service, alive, yawline
 from tests.support.producer import Producer
-from tests.support.samples import jpeg, json_lines, points
+from tests.support.samples import jpeg, json_lines, nearly, points
 from tests.support.servers import RedisServer
 
 
@@ -37,7 +37,7 @@ def test_real_video_end_to_end_agrees_with_analyze_and_stays_on_loopback(tmp_pat
     for clip in clips:
         offline = json_lines(yawline("analyze", clip, *detector).stdout)
         assert [result["seq"] for result in offline] == list(range(len(offline)))
-        assert [r for r in results if r["camera"] == clip.stem] == [r | {"camera": clip.stem} for r in offline]
+        assert [r for r in results if r["camera"] == clip.stem] == [nearly(r | {"camera": clip.stem}) for r in offline]
     faces = [face for result in results for face in result["faces"]]
     assert len(faces) > 150
     assert all(len(face["codebook"]["posterior"]) == 5 for face in faces)

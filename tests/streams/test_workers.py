@@ -11,7 +11,7 @@ from tests.support.needs import until
 from tests.support.processes import yawline
 from tests.support.producer import Producer
 from tests.support.rig import Rig
-from tests.support.samples import jpeg, json_lines, points
+from tests.support.samples import jpeg, json_lines, nearly, points
 from yawline_services.config import CameraSettings, Retention
 from yawline_services.ingest.reader import Reader
 from yawline_services.ingest.sources import Source
@@ -103,7 +103,7 @@ def test_a_move_in_the_middle_of_a_group_of_pictures_keeps_tracks_and_events(ser
         yawline("analyze", clip, "--config", tmp_path / "s.yaml", "--events", tmp_path / "e.jsonl").stdout
     )
     for ours, theirs in zip(json_lines(b"".join(map(to_json, producer.read()))), offline, strict=True):
-        assert ours == theirs | {"camera": "head"}
+        assert ours == nearly(theirs | {"camera": "head"})
     assert producer.read("events") == [
         event | {"camera": "head"} for event in json_lines((tmp_path / "e.jsonl").read_text())
     ]

@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import cache
 
 import cv2
+import pytest
 
 from tests.support.needs import program
 from yawline.geometry import rotation_matrices
@@ -47,3 +48,12 @@ def ffmpeg(*arguments):
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def nearly(value):
+    """Equal to `value`, but for float32's rounding, which depends on where arrays lie in memory."""
+    if isinstance(value, dict):
+        return {key: nearly(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [nearly(item) for item in value]
+    return pytest.approx(value, abs=2e-3) if isinstance(value, float) else value

@@ -9,7 +9,6 @@ DROPS = get_args(Drop)
 DEAD_CAUSES = ("malformed", "unknown_version", "invalid", "too_large", "broken_image", "poison", "internal_error")
 REFUSALS = (
     Reason.TOO_FEW_CODEWORDS,
-    Reason.LEANS_TOO_FAR,
     Reason.TOO_MANY_MISSING_POINTS,
     Reason.NOT_A_FACE,
     Reason.OUTSIDE_POSE_RANGE,

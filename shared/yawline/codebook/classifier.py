@@ -45,9 +45,11 @@ class Codebook:
             raise ModelError(f"{path} was trained on another face network; run `yawline train --only codebook` again")
         return cls(arrays)
 
-    def classify(self, cut: Array, network_descriptors: Array) -> list[CodebookEstimate | None]:
+    def classify(
+        self, cut: Array, network_descriptors: Array, leans_deg: Sequence[float] = ()
+    ) -> list[CodebookEstimate | None]:
         """An estimate for each of (n, 64, 64) crops, or None where it shows too few codewords."""
-        return self.estimates(*self.observe(cut, network_descriptors))
+        return self.estimates(*self.observe(cut, network_descriptors), leans_deg)
 
     def observe(self, cut: Array, network_descriptors: Array) -> tuple[Array, Array]:
         """(n, m) codewords, and the (m,) cells in which they were seen."""
@@ -65,19 +67,21 @@ class Codebook:
         total = np.ones(words.shape[1], np.float32) @ self._evidence.take(words * GRID * GRID + cells, 0)
         return total / np.sqrt(np.maximum(counts, 1))[:, None], counts
 
-    def estimates(self, words: Array, cells: Array) -> list[CodebookEstimate | None]:
+    def estimates(self, words: Array, cells: Array, leans_deg: Sequence[float] = ()) -> list[CodebookEstimate | None]:
         likelihoods, counts = self.log_likelihoods(words, cells)
         templates = template_posteriors(likelihoods, self._sharpness, self._log_prior)
+        posteriors, yaws_deg = templates.dot(self._class_of_template), templates.dot(self._yaws_deg)
+        for index, lean_deg in enumerate(leans_deg):
+            if lean_deg:  # A turn within a leaning crop is only in part a turn to the frame's left or right.
+                turns = np.radians(self._yaws_deg)
+                in_frame_deg = np.degrees(np.arctan2(np.sin(turns) * np.cos(np.radians(lean_deg)), np.cos(turns)))
+                posteriors[index] = np.bincount(class_indices(in_frame_deg), templates[index], len(POSE_CLASSES))
+                yaws_deg[index] = templates[index] @ in_frame_deg
         return [
             CodebookEstimate(POSE_CLASSES[posterior.index(max(posterior))], tuple(posterior), yaw_deg)
             if count >= LEAST_CODEWORDS
             else None
-            for posterior, yaw_deg, count in zip(
-                templates.dot(self._class_of_template).tolist(),
-                templates.dot(self._yaws_deg).tolist(),
-                counts.tolist(),
-                strict=True,
-            )
+            for posterior, yaw_deg, count in zip(posteriors.tolist(), yaws_deg.tolist(), counts.tolist(), strict=True)
         ]
 
 

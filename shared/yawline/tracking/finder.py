@@ -63,7 +63,7 @@ class FaceFinder:
             known = [face.reading.box for face in faces]
             fresh = [found for found in candidates if not any(_same_face(found.box, box) for box in known)]
             recent = lost if self._settings.detect_every_s else [face.box for face in expected]
-            faces = _distinct(faces + self._confirm(frame, fresh, recent, lens))
+            faces = _distinct(faces + self._confirm(frame, fresh, known, recent, lens))
         self._is_video = True
         least_px = max(self._settings.min_face_px, _SMALLEST_PX / scale)
         return [
@@ -84,7 +84,12 @@ class FaceFinder:
         return _distinct(faces), lost
 
     def _confirm(
-        self, frame: Frame, candidates: list[Detection], recent: list[boxes.Box], lens: Lens | None
+        self,
+        frame: Frame,
+        candidates: list[Detection],
+        known: list[boxes.Box],
+        recent: list[boxes.Box],
+        lens: Lens | None,
     ) -> list[Found]:
         readings = self._network.read(frame.luma, [(box, 0.0) for box, _ in candidates], lens)
         accepted = []
@@ -102,10 +107,15 @@ class FaceFinder:
                 accepted.append((box, score, reading))
         read_again = self._network.settle if self._is_video else self._network.study
         settled = read_again(frame.luma, [reading for _, _, reading in accepted], lens)
-        return [
-            Found(second if boxes.iou(second.box, box) > 0.4 else first.within(box), score)
-            for (box, score, first), second in zip(accepted, settled, strict=True)
-        ]
+        agreed, strayed = [], []
+        for (box, score, first), second in zip(accepted, settled, strict=True):
+            if boxes.iou(second.box, box) > 0.4:
+                agreed.append(Found(second, score))
+            else:
+                strayed.append((second.box, Found(first.within(box), score)))
+        # A candidate on an ear or a cheek leads the network to the face that it is part of.
+        taken = known + [face.reading.box for face in agreed]
+        return agreed + [face for led_to, face in strayed if all(boxes.iou(led_to, box) <= 0.4 for box in taken)]
 
 
 def _still_believed(faces: list[Found], candidates: list[Detection], region: Region) -> list[Found]:
