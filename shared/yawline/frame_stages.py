@@ -56,22 +56,30 @@ class FrameStages:
         )
 
     def end(self) -> list[Event]:
-        self._followed, self._steady = {}, {}
+        self._finder, self._followed, self._steady = None, {}, {}
         return self.timeline.end()
 
     def state(self) -> list[Any]:
-        return [self.timeline.state(), list(self._followed.items()), list(self._steady.items())]
+        finder = self._finder and self._finder.state()
+        return [self.timeline.state(), finder, list(self._followed.items()), list(self._steady.items())]
 
     def restore(self, state: list[Any]) -> None:
-        timeline, followed, steady = state
+        timeline, finder, followed, steady = state
         self.timeline.restore(timeline)
+        self._finder = None
+        if finder:
+            self._finder = self._new_finder()
+            self._finder.restore(finder)
         self._followed = {key: tuple(values) for key, values in followed}
         self._steady = {key: Steady(*values) for key, values in steady}
+
+    def _new_finder(self) -> FaceFinder:
+        return FaceFinder(self._models.detector, self._models.face_network, self._settings)
 
     def _detect(self, frame: Frame, time_s: float) -> list[Found]:
         if not 0 < time_s - self.timeline.time_s <= _FOLLOW_WITHIN_S:
             self._finder, self._followed = None, {}
-        self._finder = self._finder or FaceFinder(self._models.detector, self._models.face_network, self._settings)
+        self._finder = self._finder or self._new_finder()
         tracks = self.timeline.tracker.tracks
         expected = [Expected(tracks[key].predict(time_s), *followed) for key, followed in self._followed.items()]
         return self._finder.find(frame, time_s, expected, self.timeline.lens(frame.size))

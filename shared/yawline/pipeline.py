@@ -69,7 +69,7 @@ class Pipeline:
         return sum(track.seen_s == line.time_s for line in timelines for track in line.tracker.tracks.values())
 
     def state(self) -> list[Any]:
-        """Tracks and dwells as plain data, from which another process can carry on."""
+        """Plain data from which another process can carry on, with the same results."""
         return [_STATE_VERSION, self._ids.last, self._frames.state(), self._landmarks.timeline.state()]
 
     def restore(self, state: list[Any]) -> None:

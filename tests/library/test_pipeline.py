@@ -1,13 +1,14 @@
 import cv2
+import msgpack
 import numpy as np
 import onnx
 import pytest
 
 from tests.support.needs import material
-from tests.support.samples import portrait
+from tests.support.samples import nearly, portrait
 from yawline import InputError, ModelError, Models, ModelSettings, Pipeline, ViewSettings
 from yawline.frame import Frame
-from yawline_services.simulation.scripts import crowd
+from yawline_services.simulation.scripts import corridor, crowd
 
 
 def only_face(image, models=None, **settings):
@@ -22,6 +23,22 @@ def test_pose_has_the_contracts_signs(angles):
     face = only_face(portrait(*angles))
     assert (face.pose.yaw_deg, face.pose.pitch_deg, face.pose.roll_deg) == pytest.approx(angles, abs=9)
     assert face.pose_class == round(angles[0] / 45) * 45
+
+
+def test_a_pipeline_that_is_handed_over_at_every_frame_gives_the_same_results(models):
+    scene, kept, moved = corridor(), Pipeline(models=models), Pipeline(models=models)
+    for step in range(60):
+        image, state = scene.render(step / 15)[0], msgpack.packb(moved.state())
+        moved = Pipeline(models=models)
+        moved.restore(msgpack.unpackb(state))
+        ours, theirs = (
+            [[face.track_id, *face.box, face.pose.yaw_deg] for face in pipeline.process(image, step / 15).faces]
+            for pipeline in (moved, kept)
+        )
+        assert ours == nearly(theirs)
+    assert kept.track_count()
+    kept.end()
+    assert len(msgpack.packb(kept.state())) < 100, "no pixels outlive the stream"
 
 
 def test_a_face_has_every_field_or_a_reason():

@@ -37,7 +37,8 @@ def test_real_video_end_to_end_agrees_with_analyze_and_stays_on_loopback(tmp_pat
     for clip in clips:
         offline = json_lines(yawline("analyze", clip, *detector).stdout)
         assert [result["seq"] for result in offline] == list(range(len(offline)))
-        assert [r for r in results if r["camera"] == clip.stem] == [nearly(r | {"camera": clip.stem}) for r in offline]
+        for ours, theirs in zip((r for r in results if r["camera"] == clip.stem), offline, strict=True):
+            assert ours == nearly(theirs | {"camera": clip.stem})
     faces = [face for result in results for face in result["faces"]]
     assert len(faces) > 150
     assert all(len(face["codebook"]["posterior"]) == 5 for face in faces)

@@ -15,12 +15,15 @@ _PURGE_AFTER_S = 1.5
 """Time for a removed camera's reader to hear of it."""
 
 _FORGET_SERVICE_AFTER_S = 10.0
+_AWAIT_WORKERS_S = 10.0
+"""At the start, new cameras wait this long for every worker. Else the first would take them all, only to lose most."""
 
 
 class Supervisor:
     def __init__(self, client: Client, service: str) -> None:
         self._client, self._directory, self._service = client, Directory(client), service
         self._discovered_s = self._balanced_s = 0.0
+        self._awaiting_until_s = time.monotonic() + _AWAIT_WORKERS_S
         self._connected_s: float | None = None
         self._connected_before = False
         self._loads: dict[str, float] = {}
@@ -47,6 +50,11 @@ class Supervisor:
     def _assign(self, cameras: list[str], now_s: float, connected_for_s: float) -> None:
         workers, current = self._directory.workers(), self._directory.assignments()
         self._measure(cameras, workers)
+        if now_s < self._awaiting_until_s:
+            if len(workers) < max(1, sum(service.workers for service in self._directory.services().values())):
+                cameras = [name for name in cameras if name in current]
+            else:
+                self._awaiting_until_s = now_s
         self._moved_s = {name: moved_s for name, moved_s in self._moved_s.items() if now_s - moved_s < _STAY_S}
         movable = []
         if now_s - self._balanced_s > _BALANCE_EVERY_S and connected_for_s > ALIVE_S:

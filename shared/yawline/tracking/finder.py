@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 
@@ -69,6 +69,13 @@ class FaceFinder:
         return [
             face for face in faces if boxes.side(face.reading.box) >= least_px and _in_view(face.reading.box, frame)
         ]
+
+    def state(self) -> list[Any]:
+        return [self._is_video, self._schedule.state()]
+
+    def restore(self, state: list[Any]) -> None:
+        self._is_video, schedule = state
+        self._schedule.restore(schedule)
 
     def _follow(
         self, frame: Frame, expected: Sequence[Expected], lens: Lens | None

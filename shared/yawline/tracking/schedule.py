@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,8 +26,8 @@ _CUT_SHARE = 0.3
 class Schedule:
     def __init__(self, every_s: float) -> None:
         self._every_s = every_s
-        self._searched: Array | None = None
-        self._previous: Array = np.empty(0, np.uint8)
+        self._searched: Array = np.empty((0, 0), np.uint8)
+        self._previous = self._searched
         self._threshold = _LEAST_CHANGE
         self._searched_s = self._full_s = -math.inf
 
@@ -37,7 +38,7 @@ class Schedule:
         samples, previous = cv2.resize(frame.luma, scaled(frame.size, scale / _CELL_PX)), self._previous
         self._previous = samples
         if (
-            self._searched is None
+            self._searched.shape != samples.shape
             or not self._every_s
             or time_s - self._full_s >= _FULL_SEARCH_EVERY_S
             or cv2.countNonZero(self._changed(samples, previous, 2)) > _CUT_SHARE * samples.size
@@ -69,6 +70,14 @@ class Schedule:
         corners = np.array([[left, top], [left + width, top + height]]) + np.array([[-_MARGIN_CELLS], [_MARGIN_CELLS]])
         left, top, right, bottom = np.clip(corners * cell_px, 0, frame.size).astype(int).ravel().tolist()
         return left, top, right, bottom
+
+    def state(self) -> list[Any]:
+        samples = self._searched.tobytes() + self._previous.tobytes()
+        return [self._threshold, self._searched_s, self._full_s, self._searched.shape, samples]
+
+    def restore(self, state: list[Any]) -> None:
+        self._threshold, self._searched_s, self._full_s, shape, samples = state
+        self._searched, self._previous = np.frombuffer(samples, np.uint8).reshape(2, *shape).copy()
 
     def _changed(self, samples: Array, before: Array, strictness: float) -> Array:
         return _above(cv2.absdiff(samples, before), self._threshold * strictness)
