@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # The folder that holds data/ and peers/, for benchmarks and for tests on real faces.
@@ -17,7 +17,7 @@ install-dev: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(PIP) -e '.[dev,train]' torch==2.13.0
+	$(PIP) -e '.[dev,train]'
 	touch $@
 
 demo: install

@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t yawline:0.1.0 .
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim
 
 # KubeRay's probes of Ray call wget.
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*

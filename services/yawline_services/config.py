@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError, model_validator
@@ -13,8 +13,6 @@ from yawline_services.redaction import redact
 
 MAX_FILE_BYTES = 2_000_000
 DEFAULT_LISTEN = "127.0.0.1:8470"
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def camera_name(name: str) -> str:
@@ -112,7 +110,7 @@ def load_settings(path: Path | None) -> ServiceSettings:
     return validated(ServiceSettings, document, f"{path}: ")
 
 
-def validated(model: type[Model], values: Any, prefix: str = "") -> Model:
+def validated[Model: BaseModel](model: type[Model], values: Any, prefix: str = "") -> Model:
     """Validate, with one line that names each bad field and what it allows. No value is repeated: it may be secret."""
     try:
         return model.model_validate(values)
@@ -120,7 +118,7 @@ def validated(model: type[Model], values: Any, prefix: str = "") -> Model:
         raise InputError(prefix + "; ".join(_explained(model, problem) for problem in error.errors()[:5])) from None
 
 
-def overridden(settings: Model, **changes: Any) -> Model:
+def overridden[Model: BaseModel](settings: Model, **changes: Any) -> Model:
     """A validated copy with the changes that are not None. A dict changes the fields of a nested model."""
     values = dict(settings)
     for name, change in changes.items():
@@ -195,5 +193,5 @@ def _read_yaml(path: Path) -> Any:
         problem = re.sub(r"['\"].*['\"]", "…", (error.problem or "").replace("'\\t'", "tab"))
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not valid YAML: {problem}") from None
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except yaml.YAMLError, RecursionError, ValueError:
         raise InputError(f"{path} is not YAML in UTF-8, or is nested too deeply") from None

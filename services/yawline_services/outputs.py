@@ -14,7 +14,7 @@ import orjson
 
 from yawline.errors import InputError
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 Content = Literal["results", "frontal", "events"]
 """Which columns a CSV file has. JSON Lines hold every field."""
 

@@ -2,9 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sized
-from typing import Any, Self, TypeVar
-
-T = TypeVar("T")
+from typing import Any, Self
 
 
 class Bars:
@@ -38,7 +36,7 @@ class Bars:
         self._display.update(self._tasks[name], completed=done, total=total)
 
 
-def progress(
+def progress[T](
     items: Iterable[T], name: str, total: int | None = None, done: int = 0, beside_output: bool = False
 ) -> Iterator[T]:
     """Yield `items` under a bar."""

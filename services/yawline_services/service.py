@@ -93,7 +93,7 @@ def run(options: RunOptions) -> bool:
 
 class _Service:
     def __init__(
-        self, options: RunOptions, name: str, client: Client, state: StateFolder, fleet: "Fleet", outbox: Outbox | None
+        self, options: RunOptions, name: str, client: Client, state: StateFolder, fleet: Fleet, outbox: Outbox | None
     ) -> None:
         self._options, self._name, self._client, self._fleet, self._outbox = options, name, client, fleet, outbox
         self._directory, self._started_s, self._ready = Directory(client), seconds(client.time()), False

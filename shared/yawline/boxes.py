@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-Box = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 
 
 def centre(box: Sequence[float]) -> tuple[float, float]:

@@ -45,7 +45,7 @@ class Reading:
     well_framed: bool
     sightline: Sightline
 
-    def within(self, box: boxes.Box) -> "Reading":
+    def within(self, box: boxes.Box) -> Reading:
         """This reading with a detector's box, for when the network's own has strayed from it."""
         return replace(self, box=box)
 

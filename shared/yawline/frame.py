@@ -10,10 +10,10 @@ from yawline.errors import InputError
 
 MAX_PIXELS = 50_000_000
 
-Size = tuple[int, int]
+type Size = tuple[int, int]
 """Width and height in pixels."""
 
-Region = tuple[int, int, int, int]
+type Region = tuple[int, int, int, int]
 """Left, top, right and bottom in pixels."""
 
 
@@ -46,7 +46,7 @@ class Frame:
     """Whether luma runs from 16 to 235."""
 
     @classmethod
-    def from_array(cls, image: Array) -> "Frame":
+    def from_array(cls, image: Array) -> Frame:
         """Wrap a grey, BGR or BGRA array of 8 or 16 bits."""
         if not isinstance(image, np.ndarray) or image.dtype not in (np.uint8, np.uint16):
             found = image.dtype if isinstance(image, np.ndarray) else type(image).__name__
@@ -65,7 +65,7 @@ class Frame:
     def size(self) -> Size:
         return self.luma.shape[1], self.luma.shape[0]
 
-    def part(self, region: Region) -> tuple[int, int, "Frame"]:
+    def part(self, region: Region) -> tuple[int, int, Frame]:
         """The left and top of a view that holds `region`, and that view. It starts on a whole chroma sample."""
         left, top, right, bottom = region[0] // 4 * 4, region[1] // 4 * 4, *region[2:]
         (width, height), colour = self.size, self.colour

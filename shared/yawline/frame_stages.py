@@ -50,7 +50,7 @@ class FrameStages:
         }
         self._steady = {key: steady for key, steady in self._steady.items() if key in self.timeline.tracker.tracks}
         self.timeline.time_s, self.timeline.size = time_s, frame.size
-        observed = map(Observed, faces, (reading.sightline for reading in readings))
+        observed = map(Observed, faces, (reading.sightline for reading in readings), strict=True)
         return Result(
             "frame", time_s, faces, events + self.timeline.attention.update(observed, time_s, frame.size), *frame.size
         )

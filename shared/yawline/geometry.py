@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from yawline.arrays import Array
 
-Quaternion = tuple[float, float, float, float]
+type Quaternion = tuple[float, float, float, float]
 
 POSE_CLASSES = (-90, -45, 0, 45, 90)
 CLASS_EDGES_DEG = (-67.5, -22.5, 22.5, 67.5)

@@ -26,7 +26,7 @@ class Sightline:
     world_from_view: Quaternion | None = None
 
     @classmethod
-    def flat(cls, box: boxes.Box) -> "Sightline":
+    def flat(cls, box: boxes.Box) -> Sightline:
         """For an unknown lens: the image plane itself."""
         return cls(crops.square(*boxes.centre(box), 1.0), boxes.side(box))
 

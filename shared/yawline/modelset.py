@@ -47,7 +47,7 @@ class Models:
     def normalizer(self) -> Normalizer:
         return Normalizer.load(self.files["normalizer"], self.files.get("normalizer-paper"))
 
-    def load(self) -> "Models":
+    def load(self) -> Models:
         """Load every model now, so that a bad file shows at start-up."""
         _ = self.detector, self.face_network, self.codebook, self.normalizer
         return self

@@ -87,7 +87,7 @@ def normalize(points: ArrayLike, layout: str | None = None, models: Models | Non
     """Pose and frontal points for (n, count, 2) faces, or for one (count, 2) face. NaN marks a missing point."""
     try:
         array = np.asarray(points, np.float32)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(
             "points must be an array of numbers, with the same count of x and y pairs for each face"
         ) from None

@@ -38,7 +38,7 @@ class Pose:
     error_deg: float
 
     @classmethod
-    def of(cls, quaternion: Quaternion, error_deg: float) -> "Pose":
+    def of(cls, quaternion: Quaternion, error_deg: float) -> Pose:
         return cls(*euler_deg(quaternion), quaternion, error_deg)
 
     def to_message(self) -> dict[str, Any]:

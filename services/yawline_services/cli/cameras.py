@@ -111,7 +111,7 @@ def schema() -> None:
     print(json.dumps(ServiceSettings.model_json_schema(), indent=2, ensure_ascii=False))
 
 
-def _directory(redis_url: str | None) -> "Directory | None":
+def _directory(redis_url: str | None) -> Directory | None:
     """None if the embedded server is meant, and is not running."""
     from yawline_services.state_folder import StateFolder
     from yawline_services.streams.directory import Directory
@@ -119,7 +119,7 @@ def _directory(redis_url: str | None) -> "Directory | None":
     return Directory(client_for(redis_url)) if redis_url or StateFolder().embedded_url() else None
 
 
-def _records(redis_url: str | None, directory: "Directory | None") -> "dict[str, CameraRecord]":
+def _records(redis_url: str | None, directory: Directory | None) -> dict[str, CameraRecord]:
     from yawline_services.state_folder import StateFolder
 
     saved = {name: camera.record for name, camera in StateFolder().cameras(redis_url or None).items()}

@@ -47,7 +47,7 @@ def analyze(
         Problems(),
     )
 
-    def settings_for(source: "Source") -> "CameraSettings":
+    def settings_for(source: Source) -> CameraSettings:
         return with_lens(_camera_for(settings, camera, source), fov_deg, mount_yaw_deg, mount_pitch_deg, mount_roll_deg)
 
     jobs.analyze(
@@ -115,7 +115,7 @@ def calibrate(
     return problems.exit_code
 
 
-def _camera_for(settings: "ServiceSettings", name: str | None, source: "Source") -> "CameraSettings":
+def _camera_for(settings: ServiceSettings, name: str | None, source: Source) -> CameraSettings:
     """The named camera; else the one whose source this is or lies in; else the one that `run` would call it."""
     if name is None:
         own = Path(os.path.realpath(source.address))

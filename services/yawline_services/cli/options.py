@@ -53,13 +53,13 @@ class Problems:
         self.exit_code = 1
 
 
-def service_settings(config: Path | None, folder: Path | None = None, **models: str | None) -> "ServiceSettings":
+def service_settings(config: Path | None, folder: Path | None = None, **models: str | None) -> ServiceSettings:
     from yawline_services.config import load_settings, overridden
 
     return overridden(load_settings(config), models={"folder": folder, **models})
 
 
-def chosen_camera(settings: "ServiceSettings", name: str | None) -> "CameraSettings":
+def chosen_camera(settings: ServiceSettings, name: str | None) -> CameraSettings:
     if name is not None and name not in settings.cameras:
         raise YawlineError(
             f"the settings have no camera {redact(name)}; they have: {', '.join(settings.cameras) or 'none'}"
@@ -68,12 +68,12 @@ def chosen_camera(settings: "ServiceSettings", name: str | None) -> "CameraSetti
 
 
 def with_lens(
-    settings: "CameraSettings",
+    settings: CameraSettings,
     fov_deg: float | None,
     yaw_deg: float | None,
     pitch_deg: float | None,
     roll_deg: float | None,
-) -> "CameraSettings":
+) -> CameraSettings:
     from yawline_services.config import overridden
 
     if fov_deg is not None:
@@ -83,7 +83,7 @@ def with_lens(
     )
 
 
-def client_for(redis_url: str | None) -> "Client":
+def client_for(redis_url: str | None) -> Client:
     from yawline_services.state_folder import StateFolder
     from yawline_services.streams.connection import connect_now
 

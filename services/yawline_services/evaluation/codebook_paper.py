@@ -150,7 +150,7 @@ def _patch_guesses(
 ) -> dict[str, dict[str, Array]]:
     """For each σ, the best of a grid of libraries and priors. Its crops and its calibration are like ours."""
     rng, size_px = np.random.default_rng(0), patch_baseline.FACE_PX
-    in_library = rng.permutation(len(training))[: min(len(training) // 5, _LIBRARY_FACES)]
+    in_library = rng.permutation(len(training))[: min(len(training) // 5, _LIBRARY_FACES)].tolist()
     pixels = plain_crops([training[index] for index in in_library], size_px).pixels
     library_faces = np.concatenate([pixels, [cv2.flip(face, 1) for face in pixels]])
     others = [face for index, face in enumerate(training) if index not in in_library]

@@ -21,7 +21,7 @@ TEST_POSES_DEG = np.array([(yaw, pitch, 0) for pitch in range(0, 31, 5) for yaw 
 _NOISES_PX = (0, 0.5, 1, 2, 3)
 _FOLDS, _SEED = 5, 2010
 
-Errors = dict[tuple[str, float], list[Array]]
+type Errors = dict[tuple[str, float], list[Array]]
 """For each method and noise, a (2, poses) array of the errors A and P from each fold."""
 
 

@@ -7,7 +7,7 @@ its `seq`. Decoding again from `replay_from` gives the same pairs, which lets an
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,13 +18,11 @@ from yawline.view import upright
 from yawline_services.ingest.images import decode_image
 from yawline_services.ingest.messages import FrameMessage
 
-Tag = TypeVar("Tag")
-
 _MAX_IN_DECODER = 48
 _PLANAR = {f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (420, 422, 444)}
 
 
-class Outcome(NamedTuple, Generic[Tag]):
+class Outcome[Tag](NamedTuple):
     """`silent` stands for a packet that is not meant to be shown. Only a `picture` has `frame`, which may raise."""
 
     tag: Tag
@@ -34,13 +32,13 @@ class Outcome(NamedTuple, Generic[Tag]):
     frame: Callable[[], Frame] | None = None
 
 
-class _Expected(NamedTuple, Generic[Tag]):
+class _Expected[Tag](NamedTuple):
     time_us: int
     hidden: bool
     key_tag: Tag | None
 
 
-class Decoder(Generic[Tag]):
+class Decoder[Tag]:
     def __init__(self) -> None:
         self.replay_from: Tag | None = None
         """The keyframe that the pictures still to come depend on."""

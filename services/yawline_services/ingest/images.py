@@ -21,7 +21,7 @@ def decode_image(data: bytes) -> Frame:
             size = header.size
     except Image.DecompressionBombError:
         raise InputError(f"the image is too large: up to {MAX_PIXELS:,} pixels are accepted") from None
-    except (OSError, ValueError, SyntaxError):
+    except OSError, ValueError, SyntaxError:
         raise InputError("the image is broken, or is not JPEG, PNG, BMP, WebP, TIFF or PNM") from None
     check_size(*size)
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR)

@@ -19,8 +19,8 @@ from yawline.layouts import to_ibug
 from yawline.records import LandmarkSet, TrackId
 from yawline_services.ingest.messages import MAX_BYTES, parse_landmarks
 
-Report = Callable[[str], None]
-Numbered = tuple[int, LandmarkSet]
+type Report = Callable[[str], None]
+type Numbered = tuple[int, LandmarkSet]
 
 _HEADER_WITHIN_LINES = 30
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}

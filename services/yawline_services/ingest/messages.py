@@ -1,6 +1,6 @@
 """Frame and landmark messages: their fields, their limits, and the one place where they are validated."""
 
-from typing import Annotated, Any, Literal, NotRequired, TypeVar, get_args
+from typing import Annotated, Any, Literal, NotRequired, get_args
 
 import msgpack
 import numpy as np
@@ -22,8 +22,6 @@ VIDEO_CODECS = get_args(VideoCodec)
 Seq = Annotated[StrictInt, Field(ge=0, lt=2**63)]
 Time = Annotated[float, Field(strict=True, gt=-9e12, lt=9e12)]
 Length = Annotated[StrictInt, Field(gt=0, le=65535)]
-
-T = TypeVar("T")
 
 
 class FrameMessage(TypedDict):
@@ -87,7 +85,7 @@ def unpack(packed: bytes | None, kind: Kind) -> Any:
         # Only a frame's bytes fields are large. Nested lists of that size would take gigabytes as objects.
         most = _MAX_ITEMS if len(packed) <= MAX_BYTES["landmarks"] else 16
         return msgpack.unpackb(packed, max_array_len=most, max_map_len=max(most, 64), strict_map_key=False)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Refused(
             "malformed", "the message is not msgpack, or is nested too deeply or holds too long a list"
         ) from None
@@ -119,11 +117,11 @@ def point_array(points: Any) -> Array:
             flat += x, y
         with np.errstate(over="ignore"):
             return np.array(flat, np.float32).reshape(len(points), 2)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise InputError("points must be a list of [x, y] pairs, or the same as float32 bytes") from None
 
 
-def _validated(adapter: TypeAdapter[T], message: Any) -> T:
+def _validated[T](adapter: TypeAdapter[T], message: Any) -> T:
     if not isinstance(message, dict):
         raise Refused("malformed", "the message is not a map")
     if (version := message.get("v")) != MESSAGE_VERSION:

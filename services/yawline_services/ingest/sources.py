@@ -30,7 +30,7 @@ class Source:
     """May hold a password. Show `label` instead."""
 
     @classmethod
-    def parse(cls, text: str) -> "Source":
+    def parse(cls, text: str) -> Source:
         if url := _URL.fullmatch(text):
             if url["scheme"].lower() not in _SCHEMES:
                 raise InputError(f"{redact(text)}: expected a URL that starts with one of {', '.join(_SCHEMES)}")

@@ -21,7 +21,7 @@ from yawline_services.offline.annotate import PictureWriter, draw
 from yawline_services.outputs import check_apart, open_writer
 from yawline_services.progress import Bars, progress
 
-Report = Callable[[str], None]
+type Report = Callable[[str], None]
 
 _BATCH_FACES = 500
 

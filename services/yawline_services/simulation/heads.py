@@ -30,7 +30,7 @@ class Surface:
     on_eyeball: Array
 
     @classmethod
-    def sample(cls, vertices: Array, triangles: Array, is_eyeball: Array) -> "Surface":
+    def sample(cls, vertices: Array, triangles: Array, is_eyeball: Array) -> Surface:
         rng = np.random.default_rng(0)
         area = np.linalg.norm(_triangle_normals(vertices, triangles), axis=1)
         share = np.cumsum(area * np.where(vertices[triangles[:, 0], 2] < -6, 1.7, 1.0))

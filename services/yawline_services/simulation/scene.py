@@ -21,7 +21,7 @@ HEADS_FILE = Path(__file__).with_name("heads.npz")
 
 _CLOTHES_BGR = [(120, 72, 40), (60, 60, 150), (70, 110, 60), (60, 55, 55), (40, 130, 190), (130, 80, 110)]
 
-Triple = tuple[float, float, float]
+type Triple = tuple[float, float, float]
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def connect(url: str) -> Client:
         return redis.Redis.from_url(
             url, protocol=2, retry=Retry(NoBackoff(), 0), socket_timeout=5, socket_connect_timeout=3
         )
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise YawlineError(
             "the Redis URL must look like redis://USER:PASSWORD@HOST:PORT/DB, rediss://... or unix:///PATH, "
             "with any / ? # in the password percent-encoded"

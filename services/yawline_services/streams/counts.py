@@ -19,7 +19,7 @@ DELAY_BOUNDS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0,
 IDLE_S = 10.0
 """A stream that has been silent for this long counts as offline."""
 
-Counts = dict[str, float]
+type Counts = dict[str, float]
 """Keys are a family, or a family and a label with a colon between them."""
 
 

@@ -44,7 +44,7 @@ class CameraRecord(Strict):
     removed: bool = False
 
     @classmethod
-    def of(cls, settings: CameraSettings, source: Source | None, anywhere: bool = True, **rest: Any) -> "CameraRecord":
+    def of(cls, settings: CameraSettings, source: Source | None, anywhere: bool = True, **rest: Any) -> CameraRecord:
         if source is None:
             return cls(settings=settings, **rest)
         if anywhere and source.shareable:

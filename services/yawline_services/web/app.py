@@ -20,7 +20,7 @@ from yawline_services.outputs import to_json
 from yawline_services.streams.connection import REDIS_ERRORS, Client
 from yawline_services.web import live
 
-Handler = Callable[[Request], Response]
+type Handler = Callable[[Request], Response]
 
 MAX_WATCHED = 48
 

@@ -15,7 +15,7 @@ from yawline_services.streams.counts import Drop
 from yawline_services.workers.inputs import Entry, Input, id_order
 from yawline_services.workers.ledger import Ledger
 
-Tag = Entry[FrameMessage]
+type Tag = Entry[FrameMessage]
 
 _MAX_KEPT = 10_000
 """Past this many packets without a keyframe, a new owner waits for the next one."""

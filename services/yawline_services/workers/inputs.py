@@ -4,7 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 from yawline.pipeline import Pipeline
 from yawline.records import Kind
@@ -14,10 +14,8 @@ from yawline_services.workers.ledger import EXCERPT_BYTES, Ledger
 
 log = logging.getLogger(__name__)
 
-Message = TypeVar("Message")
 
-
-class Entry(NamedTuple, Generic[Message]):
+class Entry[Message](NamedTuple):
     id: bytes
     excerpt: bytes
     message: Message | Refused
@@ -28,7 +26,7 @@ def id_order(entry_id: bytes) -> tuple[int, int]:
     return int(milliseconds), int(count)
 
 
-class Input(ABC, Generic[Message]):
+class Input[Message](ABC):
     kind: ClassVar[Kind]
 
     def __init__(self, pipeline: Pipeline, ledger: Ledger, saved: Sequence[Any] = (0, 0, 0)) -> None:

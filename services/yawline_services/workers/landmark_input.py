@@ -7,7 +7,7 @@ from yawline_services.ingest.messages import Refused, parse_landmarks
 from yawline_services.streams.counts import Drop
 from yawline_services.workers.inputs import Entry, Input
 
-Numbered = tuple[int, LandmarkSet]
+type Numbered = tuple[int, LandmarkSet]
 
 _BATCH_FACES = 256
 

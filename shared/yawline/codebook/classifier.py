@@ -39,7 +39,7 @@ class Codebook:
         self._cells = np.repeat(np.arange(GRID * GRID), self._matches)
 
     @classmethod
-    def load(cls, path: Path, network_fingerprint: str) -> "Codebook":
+    def load(cls, path: Path, network_fingerprint: str) -> Codebook:
         arrays = load_arrays(path, "codebook")
         if str(arrays["source"]) == "network" and str(arrays["network"]) != network_fingerprint:
             raise ModelError(f"{path} was trained on another face network; run `yawline train --only codebook` again")

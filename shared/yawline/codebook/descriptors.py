@@ -50,7 +50,8 @@ def sift_keypoints(luma: Array, most: int = 0) -> Keypoints:
 def cells_of(positions: Array) -> Array:
     """The template cell of each complex position in crop coordinates, or −1 outside the crop."""
     columns, rows = (np.floor((axis + 0.5) * GRID).astype(int) for axis in (positions.real, positions.imag))
-    return np.where((np.minimum(columns, rows) >= 0) & (np.maximum(columns, rows) < GRID), rows * GRID + columns, -1)
+    inside = (np.minimum(columns, rows) >= 0) & (np.maximum(columns, rows) < GRID)
+    return np.asarray(np.where(inside, rows * GRID + columns, -1))
 
 
 @cache

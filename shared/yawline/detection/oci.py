@@ -52,7 +52,7 @@ class OciLocalizer:
         self.arrays, self.vocabulary = arrays, Vocabulary(arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "OciLocalizer":
+    def load(cls, path: Path) -> OciLocalizer:
         return cls(load_arrays(path, "oci"))
 
     def detect(self, frame: Frame, scale: float) -> list[Detection]:

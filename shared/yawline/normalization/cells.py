@@ -80,7 +80,7 @@ class Cells:
         originals = np.r_[: len(means), twins]
         self._variances = variances[originals]
         all_weights = np.ascontiguousarray(np.concatenate([weights, mirrored_weights]))
-        self._processes = list(map(PosteriorMean, relevance[originals], centres[originals], all_weights))
+        self._processes = list(map(PosteriorMean, relevance[originals], centres[originals], all_weights, strict=True))
 
     def blend(self, shapes: Array) -> Blend:
         """Run (n, 102) registered shapes through the cells near their poses."""
@@ -89,7 +89,7 @@ class Cells:
         counts = np.bincount(cells)
         used = counts.nonzero()[0]
         ends = counts[used].cumsum().tolist()
-        groups = list(zip(used.tolist(), map(slice, [0, *ends], ends), strict=False))
+        groups = list(zip(used.tolist(), map(slice, [0, *ends], ends, strict=False), strict=False))
         offsets = shapes.take(faces, 0) - self._means.take(cells, 0)
         components = np.concatenate([offsets[rows].dot(self._bases[cell]) for cell, rows in groups])
         inputs, noise, strangeness = denoised(components, self._variances.take(cells, 0))

@@ -19,7 +19,7 @@ class Kernel:
     relevance: Array
 
     @classmethod
-    def from_logs(cls, logs: Array) -> "Kernel":
+    def from_logs(cls, logs: Array) -> Kernel:
         signal, linear, bias, noise = np.exp(logs[:4]).tolist()
         return cls(signal, linear, bias, noise, np.exp(logs[4:]))
 

@@ -17,7 +17,7 @@ class PoseClassifier:
     precisions: Array
 
     @classmethod
-    def fit(cls, shapes: Array, poses: Array, dimensions: int) -> "PoseClassifier":
+    def fit(cls, shapes: Array, poses: Array, dimensions: int) -> PoseClassifier:
         """`shapes` is (n, d), centred and scaled. `poses` numbers each one's pose from 0."""
         from scipy.linalg import eigh
 

@@ -74,7 +74,7 @@ class Normalizer:
         self._log_spread, self._spread_slopes = arrays["log_spread"], arrays["spread_slopes"]
 
     @classmethod
-    def load(cls, path: Path, paper_path: Path | None = None) -> "Normalizer":
+    def load(cls, path: Path, paper_path: Path | None = None) -> Normalizer:
         """With `paper_path`, frontal points come from the paper's own method."""
         published = None
         if paper_path:

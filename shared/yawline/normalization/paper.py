@@ -32,7 +32,7 @@ class Regression(Protocol):
     def variance(self, inputs: Array) -> Array: ...
 
 
-Learner = Callable[[int, Array, Array], Regression]
+type Learner = Callable[[int, Array, Array], Regression]
 """Fits the map from one pose, given its number and its centred inputs and targets."""
 
 
