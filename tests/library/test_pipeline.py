@@ -8,7 +8,7 @@ from tests.support.needs import material
 from tests.support.samples import nearly, portrait
 from yawline import InputError, ModelError, Models, ModelSettings, Pipeline, ViewSettings
 from yawline.frame import Frame
-from yawline_services.simulation.scripts import corridor, crowd
+from yawline_services.simulation.scripts import corridor, crowd, lobby
 
 
 def only_face(image, models=None, **settings):
@@ -39,6 +39,14 @@ def test_a_pipeline_that_is_handed_over_at_every_frame_gives_the_same_results(mo
     assert kept.track_count()
     kept.end()
     assert len(msgpack.packb(kept.state())) < 100, "no pixels outlive the stream"
+
+
+def test_the_ear_of_a_turning_head_starts_no_track(models):
+    scene, pipeline = lobby(), Pipeline(models=models)
+    times_s = [step / 10 + 0.025 for step in range(100)]
+    images = (cv2.imdecode(cv2.imencode(".jpg", scene.render(time_s)[0])[1], cv2.IMREAD_COLOR) for time_s in times_s)
+    results = map(pipeline.process, images, times_s, strict=True)
+    assert {tuple(sorted(face.track_id for face in result.faces)) for result in results} == {(1, 2)}
 
 
 def test_a_face_has_every_field_or_a_reason():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import cv2
 
-from yawline import boxes
+from yawline import boxes, geometry
 from yawline.detection.base import MAX_FACES, Detection, Detector, detection_scale
 from yawline.face_network import FaceNetwork, Reading
 from yawline.frame import Frame, Region
@@ -63,7 +63,8 @@ class FaceFinder:
             known = [face.reading.box for face in faces]
             fresh = [found for found in candidates if not any(_same_face(found.box, box) for box in known)]
             recent = lost if self._settings.detect_every_s else [face.box for face in expected]
-            faces = _distinct(faces + self._confirm(frame, fresh, known, recent, lens))
+            new = self._confirm(frame, fresh, known, recent, lens)
+            faces = _distinct(faces + [face for face in new if not _is_an_ear(face, faces + new)])
         self._is_video = True
         least_px = max(self._settings.min_face_px, _SMALLEST_PX / scale)
         return [
@@ -147,6 +148,20 @@ def _distinct(faces: list[Found]) -> list[Found]:
     certainty = [face.reading.face_logit + 1000 for face in faces]
     kept = cv2.dnn.NMSBoxes([face.reading.box for face in faces], certainty, 0.0, 0.4)
     return [faces[index] for index in sorted(kept[:MAX_FACES])]
+
+
+def _is_an_ear(candidate: Found, faces: list[Found]) -> bool:
+    """Whether it lies on the skull behind a larger face, where no other face can be seen."""
+    if candidate.reading.face_logit > _SURE_LOGIT:
+        return False
+    place, own_px = boxes.centre(candidate.reading.box), boxes.side(candidate.reading.box)
+    for face in faces:
+        (x, y), side_px = boxes.centre(face.reading.box), boxes.side(face.reading.box)
+        if own_px < 0.85 * side_px and abs(place[0] - x) < side_px:
+            across, down, _ = geometry.facing(face.reading.rotation)
+            if math.dist(place, (x - 0.5 * side_px * across, y - 0.5 * side_px * down)) < 0.4 * side_px:
+                return True
+    return False
 
 
 def _same_face(candidate: boxes.Box, known: boxes.Box) -> bool:
