@@ -42,12 +42,10 @@ class MountCalibrator:
     def estimate(self) -> MountEstimate:
         from scipy.stats import t
 
-        downs = np.array([total[:3] / total[3] for total in self._sums.values() if total[3] >= _LEAST_FRAMES]).reshape(
-            -1, 3
-        )
-        angles = np.degrees(
-            [np.arctan2(-downs[:, 2], np.hypot(downs[:, 0], downs[:, 1])), np.arctan2(downs[:, 0], downs[:, 1])]
-        ).T
+        downs = [total[:3] / total[3] for total in self._sums.values() if total[3] >= _LEAST_FRAMES]
+        across, down, ahead = np.array(downs).reshape(-1, 3).T
+        pitch, roll = np.arctan2(-ahead, np.hypot(across, down)), np.arctan2(across, down)
+        angles = np.degrees([pitch, roll]).T
         if len(angles):
             angles = angles[np.linalg.norm(angles - np.median(angles, 0), axis=1) < _OUTLIER_DEG]
         if (people := len(angles)) < LEAST_PEOPLE:

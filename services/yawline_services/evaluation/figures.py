@@ -22,9 +22,8 @@ def templates(codebook: Codebook) -> Figure:
     """The codebook paper's figure 2: where each anatomical region lies under each class."""
     figure = Figure((10, 2.7), layout="constrained")
     for panel, yaw_deg in zip(figure.subplots(1, 5), POSE_CLASSES, strict=True):
-        anatomy = codebook.arrays["anatomy"][:, np.abs(codebook.arrays["template_yaws_deg"] - yaw_deg).argmin()].astype(
-            float
-        )
+        nearest = np.abs(codebook.arrays["template_yaws_deg"] - yaw_deg).argmin()
+        anatomy = codebook.arrays["anatomy"][:, nearest].astype(float)
         panel.imshow((anatomy @ _REGION_COLOURS).reshape(GRID, GRID, 3).clip(0, 1), interpolation="bicubic")
         panel.set(title=f"{yaw_deg}°", xticks=[], yticks=[])
     figure.legend(handles=_LEGEND, loc="outside lower center", ncols=6, frameon=False)
@@ -41,11 +40,12 @@ def codewords(models: Models, image: Array) -> Figure:
     ):
         words, cells = models.codebook.observe(reading.crop[None], reading.descriptors[None])
         seen = words[0] != NO_WORD
-        rows, columns = (np.array(np.divmod(cells[seen], GRID)) + 0.5) * CROP_PX / GRID - 0.5
+        rows, columns = np.divmod(cells[seen], GRID)
+        centres_px = (np.arange(GRID) + 0.5) * (CROP_PX / GRID) - 0.5
         left.imshow(reading.crop, cmap="gray")
         left.scatter(
-            columns,
-            rows,
+            centres_px[columns],
+            centres_px[rows],
             30,
             _REGION_COLOURS[models.codebook.arrays["word_regions"][words[0][seen]]],
             edgecolors="black",
