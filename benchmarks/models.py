@@ -27,7 +27,7 @@ def tables():
             micros(lambda d=d: d.detect(frame, 1.0), 40) for d in (models.detector, baseline.detector)
         ),
         "Codebook, one face; our face network": (
-            micros(lambda: models.codebook.classify(reading.crop[None], reading.descriptors[None]), 300),
+            micros(lambda: models.codebook.classify(reading.crop[None], reading.descriptors), 300),
             face,
         ),
     }

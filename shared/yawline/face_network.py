@@ -28,6 +28,11 @@ _WELL_CENTRED, _WELL_SIZED = 0.11, 0.2
 _MIRRORED_ORDER = np.r_[:9, (9 + 2 * MIRRORED_68[:, None] + [0, 1]).ravel(), 145:151]
 _MIRRORED_SIGNS = np.r_[1, -1, -1, [-1, 1, 1] * 2, [-1, 1] * 69, [1] * 4].astype(np.float32)
 
+_CLOSER = 0.88
+"""A thorough reading also takes a crop of this size. Its outputs, scaled and shifted like this, are the crop's own."""
+_CLOSER_SCALES = np.r_[[1] * 9, [_CLOSER] * 138, [1] * 4].astype(np.float32)
+_CLOSER_SHIFTS = np.r_[[0] * 147, [math.log(_CLOSER)] * 2, 0, 0].astype(np.float32)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Reading:
@@ -41,6 +46,7 @@ class Reading:
     crop_landmarks: Array
     crop: Array
     descriptors: Array
+    """Those of the crop, and after a thorough reading those of its mirror image: (1 or 2, 8, 8, 64)."""
     crop_lean_deg: float
     well_framed: bool
     sightline: Sightline
@@ -62,14 +68,14 @@ class FaceNetwork:
         self._error_factors: list[float] = constants.get("error_factors", [0.0] * 5)
 
     def read(
-        self, luma: Array, places: Sequence[tuple[boxes.Box, float]], lens: Lens | None = None, both_ways: bool = False
+        self, luma: Array, places: Sequence[tuple[boxes.Box, float]], lens: Lens | None = None, thorough: bool = False
     ) -> list[Reading]:
-        """Read the crop at each box and lean, in one batch. `both_ways` averages with its mirror image's reading."""
+        """Read the crop at each box and lean, in one batch. `thorough` averages two sizes and their mirror images."""
         if len(places) > _BATCH:  # Larger batches fall out of the processor's cache.
             return [
                 r
                 for start in range(0, len(places), _BATCH)
-                for r in self.read(luma, places[start : start + _BATCH], lens, both_ways)
+                for r in self.read(luma, places[start : start + _BATCH], lens, thorough)
             ]
         if not places:
             return []
@@ -79,11 +85,15 @@ class FaceNetwork:
             for sightline, (_, lean_deg) in zip(sightlines, places, strict=True)
         ]
         cut = np.array([crops.cut(luma, transform) for transform in transforms])
-        outputs, descriptors = self.run(cut)
-        if both_ways:
-            outputs = (outputs + self.run(cut[..., ::-1])[0][:, _MIRRORED_ORDER] * _MIRRORED_SIGNS) / 2
+        if thorough:
+            outputs, descriptors = self._run_mirrored_too(cut)
+            closer = np.array([crops.cut(luma, transform @ crops.square(0, 0, _CLOSER)) for transform in transforms])
+            outputs = (outputs + self._run_mirrored_too(closer)[0] * _CLOSER_SCALES + _CLOSER_SHIFTS) / 2
+        else:
+            outputs, descriptors = self.run(cut)
+            descriptors = descriptors[:, None]
         return [
-            self._reading(outputs[i], cut[i], descriptors[i], transforms[i], sightlines[i], lean_deg, both_ways)
+            self._reading(outputs[i], cut[i], descriptors[i], transforms[i], sightlines[i], lean_deg, thorough)
             for i, (_, lean_deg) in enumerate(places)
         ]
 
@@ -95,13 +105,19 @@ class FaceNetwork:
         return [better.get(index, reading) for index, reading in enumerate(readings)]
 
     def study(self, luma: Array, readings: list[Reading], lens: Lens | None = None) -> list[Reading]:
-        """Read every face again at its own box, both ways. It stands in for the smoothing that a lone photo lacks."""
-        return self.read(luma, [(reading.box, reading.next_lean_deg) for reading in readings], lens, both_ways=True)
+        """Read every face again at its own box, thoroughly. It stands in for the smoothing that a lone photo lacks."""
+        return self.read(luma, [(reading.box, reading.next_lean_deg) for reading in readings], lens, thorough=True)
 
     def run(self, cut: Array) -> tuple[Array, Array]:
         """(n, 64, 64) crops to (n, 151) raw outputs and (n, 8, 8, 64) descriptors."""
         outputs, descriptors = self._session.run(None, {"crops": cut[:, None].astype(np.float32)})
         return outputs, descriptors
+
+    def _run_mirrored_too(self, cut: Array) -> tuple[Array, Array]:
+        (outputs, descriptors), (mirrored, its_descriptors) = self.run(cut), self.run(cut[..., ::-1])
+        return (outputs + mirrored[:, _MIRRORED_ORDER] * _MIRRORED_SIGNS) / 2, np.stack(
+            [descriptors, its_descriptors], 1
+        )
 
     def _reading(
         self,
@@ -111,7 +127,7 @@ class FaceNetwork:
         transform: Array,
         sightline: Sightline,
         lean_deg: float,
-        both_ways: bool,
+        thorough: bool,
     ) -> Reading:
         x, y, log_width, log_height, log_error, logit = output[145:].tolist()
         in_crop = geometry.quaternion_from_axes(output[3:6].tolist(), output[6:9].tolist())
@@ -122,7 +138,7 @@ class FaceNetwork:
         (cx, cy), (ax, ay), (bx, by) = pixels[68:].tolist()
         box = boxes.around(cx, cy, 2 * math.hypot(ax - cx, bx - cx), 2 * math.hypot(ay - cy, by - cy))
         log_error_rad = TYPICAL_LOG_ERROR_RAD + ERROR_GAIN * log_error
-        terms = error_terms(log_error_rad, boxes.side(box), in_crop, both_ways)
+        terms = error_terms(log_error_rad, boxes.side(box), in_crop, thorough)
         log_error_rad += sum(factor * term for factor, term in zip(self._error_factors, terms, strict=True))
         well_framed = (
             math.hypot(x, y) < _WELL_CENTRED
@@ -145,12 +161,12 @@ class FaceNetwork:
         )
 
 
-def error_terms(log_error_rad: float, side_px: float, rotation: Quaternion, both_ways: bool) -> tuple[float, ...]:
+def error_terms(log_error_rad: float, side_px: float, rotation: Quaternion, thorough: bool) -> tuple[float, ...]:
     """What the correction of the network's own error estimate may depend on."""
     return (
         1.0,
         log_error_rad - TYPICAL_LOG_ERROR_RAD,
         max(0.0, math.log(64 / max(side_px, 16))),
         geometry.facing(rotation)[0] ** 2,
-        both_ways,
+        thorough,
     )

@@ -1,12 +1,14 @@
 """A frame's path to its result: detect, classify, normalize."""
 
 import time
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from yawline import geometry, view
 from yawline.attention import Observed
+from yawline.codebook.classifier import with_mirror_image
 from yawline.face_network import Reading
 from yawline.frame import Frame
 from yawline.layouts import INNER
@@ -87,12 +89,10 @@ class FrameStages:
     def _classify(self, readings: list[Reading]) -> list[CodebookEstimate | Reason]:
         if not readings:
             return []
-        estimates = self._models.codebook.classify(
-            np.array([r.crop for r in readings]),
-            np.array([r.descriptors for r in readings]),
-            [r.crop_lean_deg for r in readings],
-        )
-        return [estimate or Reason.TOO_FEW_CODEWORDS for estimate in estimates]
+        cut = np.array([crop for r in readings for crop in (r.crop, r.crop[:, ::-1])[: len(r.descriptors)]])
+        leans_deg = [r.crop_lean_deg for r in readings for _ in range(len(r.descriptors))]
+        each = iter(self._models.codebook.classify(cut, np.concatenate([r.descriptors for r in readings]), leans_deg))
+        return [with_mirror_image(*islice(each, len(r.descriptors))) or Reason.TOO_FEW_CODEWORDS for r in readings]
 
     def _normalize(self, readings: list[Reading]) -> list[Frontal | Reason]:
         if not readings:

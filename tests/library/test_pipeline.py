@@ -41,6 +41,19 @@ def test_a_pipeline_that_is_handed_over_at_every_frame_gives_the_same_results(mo
     assert len(msgpack.packb(kept.state())) < 100, "no pixels outlive the stream"
 
 
+def test_a_thorough_reading_of_a_mirrored_crop_is_the_mirror_image(models):
+    image = portrait(23, 8)
+    x, y, width, height = only_face(image).box
+    luma, network = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), models.face_network
+    (quick,), (own,) = (
+        network.read(luma, [((x, y, width, height), 0.0)], None, thorough) for thorough in (False, True)
+    )
+    (mirrored,) = network.read(luma[:, ::-1].copy(), [((640 - x - width, y, width, height), 0.0)], None, True)
+    assert own.box == pytest.approx(quick.box, abs=0.04 * height)
+    assert np.abs(own.landmarks - quick.landmarks).mean() < 0.015 * height
+    assert own.rotation == pytest.approx(mirrored.rotation * np.array([1, -1, -1, 1]), abs=0.005)
+
+
 def test_the_ear_of_a_turning_head_starts_no_track(models):
     scene, pipeline = lobby(), Pipeline(models=models)
     times_s = [step / 10 + 0.025 for step in range(100)]

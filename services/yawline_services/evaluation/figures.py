@@ -38,7 +38,7 @@ def codewords(models: Models, image: Array) -> Figure:
     for reading, (left, right) in zip(
         models.face_network.read(frame, found), figure.subplots(1, 4).reshape(2, 2), strict=False
     ):
-        words, cells = models.codebook.observe(reading.crop[None], reading.descriptors[None])
+        words, cells = models.codebook.observe(reading.crop[None], reading.descriptors)
         seen = words[0] != NO_WORD
         rows, columns = np.divmod(cells[seen], GRID)
         centres_px = (np.arange(GRID) + 0.5) * (CROP_PX / GRID) - 0.5

@@ -19,11 +19,11 @@ def calibrate_errors(data: Path, path: Path) -> None:
         for index, truth in enumerate(photos.labels["quaternion"].tolist()):
             for side_px in (None, 48, 32, 24):
                 frame, box = shrunk(photos.image(index), photos.labels["box"][index], side_px)
-                both_ways = bool(index % 2)
+                thorough = bool(index % 2)
                 (first,) = network.read(frame.luma, [(box, 0.0)])
-                (reading,) = network.read(frame.luma, [(first.box, first.next_lean_deg)], None, both_ways)
+                (reading,) = network.read(frame.luma, [(first.box, first.next_lean_deg)], None, thorough)
                 log_error_rad = np.log(np.radians(reading.error_deg))
-                terms.append(error_terms(log_error_rad, boxes.side(reading.box), reading.rotation, both_ways))
+                terms.append(error_terms(log_error_rad, boxes.side(reading.box), reading.rotation, thorough))
                 shortfalls.append(np.log((geometry.separation_deg(reading.rotation, truth) + 0.01) / reading.error_deg))
     fitted = QuantileRegressor(quantile=0.9, alpha=0, fit_intercept=False, solver="highs-ipm").fit(terms, shortfalls)
     set_constants(path, "face", {"error_factors": fitted.coef_.tolist()})

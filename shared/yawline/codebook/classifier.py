@@ -85,6 +85,19 @@ class Codebook:
         ]
 
 
+def with_mirror_image(
+    estimate: CodebookEstimate | None, mirrored: CodebookEstimate | None = None
+) -> CodebookEstimate | None:
+    """The mean of a crop's estimate and its mirror image's, turned back."""
+    if not (estimate and mirrored):
+        return estimate
+    posterior = tuple(
+        (own + other) / 2 for own, other in zip(estimate.posterior, mirrored.posterior[::-1], strict=True)
+    )
+    best = POSE_CLASSES[posterior.index(max(posterior))]
+    return CodebookEstimate(best, posterior, (estimate.yaw_deg - mirrored.yaw_deg) / 2)
+
+
 def template_posteriors(log_likelihoods: Array, sharpness: float, log_prior: Array) -> Array:
     logits = log_likelihoods * sharpness + log_prior
     odds = np.exp(logits - logits.max(1, keepdims=True))
