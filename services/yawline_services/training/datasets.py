@@ -36,7 +36,7 @@ class Photos:
     def image(self, index: int) -> Array:
         return decode(self.encoded[index])
 
-    def take(self, indices: Array) -> "Photos":
+    def take(self, indices: Array) -> Photos:
         return Photos([self.encoded[i] for i in indices], {key: rows[indices] for key, rows in self.labels.items()})
 
     @property

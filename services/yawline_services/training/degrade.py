@@ -75,7 +75,7 @@ def block(crop: Array, rng: np.random.Generator) -> None:
     """Put a plain or speckled rectangle anywhere in front of a square grey crop."""
     size = (rng.uniform(0.25, 0.7, 2) * len(crop)).astype(int)
     top, left = rng.integers(len(crop) - size + 1)
-    shade = rng.uniform(0, 255) + rng.normal(size=size) * max(0.0, rng.uniform(-40, 40))
+    shade = rng.uniform(0, 255) + rng.normal(size=size.tolist()) * max(0.0, rng.uniform(-40, 40))
     crop[top : top + size[0], left : left + size[1]] = shade.clip(0, 255)
 
 

@@ -16,7 +16,7 @@ from yawline.arrays import Array
 from yawline.modelfiles import set_constants
 from yawline_services.training.loop import Conv
 
-Inputs = Mapping[str, Array]
+type Inputs = Mapping[str, Array]
 
 _KEPT_PERCENT = 99.999
 """The range of each layer's int8 values holds this share of those seen. Rare peaks would make the steps coarse."""

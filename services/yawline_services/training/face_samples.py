@@ -13,7 +13,7 @@ from yawline_services.training.degrade import block, cover, degrade, overlay, ra
 from yawline_services.training.material import SURE_SCORE, Material, random_lean_deg
 from yawline_services.training.portraits import Portrait
 
-FalseAlarms = list[tuple[Array, boxes.Box]]
+type FalseAlarms = list[tuple[Array, boxes.Box]]
 
 _NO_ROTATION, _NO_LANDMARKS = np.eye(3), np.zeros((68, 2))
 

@@ -44,7 +44,7 @@ class LabelledFace:
     yaw_deg: float
     points: Array
 
-    def mirrored(self) -> "LabelledFace":
+    def mirrored(self) -> LabelledFace:
         width = self.luma.shape[1]
         box = np.r_[width - self.box[0] - self.box[2], self.box[1:]]
         return LabelledFace(
@@ -142,7 +142,7 @@ def varied_crops(
     classes = geometry.class_indices(np.abs([face.yaw_deg for face in faces]))
     chances = np.bincount(classes)[classes] ** -0.6
     rows = []
-    for index in rng.choice(len(faces), count // 2, p=chances / chances.sum()):
+    for index in rng.choice(len(faces), count // 2, p=chances / chances.sum()).tolist():
         face, nudge = faces[index], rng.normal(0, [0.03, 0.03, 0.06, 7])
         if rng.random() < 0.15:
             face = replace(face, luma=face.luma.copy())

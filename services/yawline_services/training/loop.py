@@ -23,7 +23,7 @@ _HAS_BFLOAT16 = (
 )
 _CHECKPOINT_EVERY_S = 60
 
-Losses = Callable[[int, np.random.Generator], dict[str, Tensor]]
+type Losses = Callable[[int, np.random.Generator], dict[str, Tensor]]
 """The named losses of one step's batch."""
 
 

@@ -29,7 +29,7 @@ class Material:
     scenes: list[Scene]
 
     @classmethod
-    def load(cls, data: Path, teacher: Path, work: Path, renders: int, seed: int) -> "Material":
+    def load(cls, data: Path, teacher: Path, work: Path, renders: int, seed: int) -> Material:
         mean_shape = labelled_mean_shape(data, ShapeModel.load(data))
         portraits, shares = [], []
         for name, share in _SHARES.items():

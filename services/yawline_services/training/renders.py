@@ -62,7 +62,7 @@ class _PhotoSkins:
         sampled = image[pixels[:, 1].clip(0, image.shape[0] - 1), pixels[:, 0].clip(0, image.shape[1] - 1)]
         colours = np.tile(np.median(sampled[::20], axis=0), (len(self._share), 1))
         colours[self._face] += self._share[self._face, None] * (sampled - colours[self._face])
-        return colours
+        return np.asarray(colours)
 
 
 def rendered_portraits(data: Path, teacher: Path, work: Path, count: int, seed: int) -> list[Portrait]:

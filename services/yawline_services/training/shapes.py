@@ -56,7 +56,7 @@ class ShapeModel:
     expression_names: list[str]
 
     @classmethod
-    def load(cls, data: Path, file: str = "landmarks68.npz", neutral: str = "neutral") -> "ShapeModel":
+    def load(cls, data: Path, file: str = "landmarks68.npz", neutral: str = "neutral") -> ShapeModel:
         with np.load(require(data / "ict-facekit" / file)) as stored:
             modes = [stored[key].astype(np.float32) * FROM_FACEKIT_AXES for key in (neutral, "identity", "expression")]
             return cls(modes[0], modes[1], modes[2], stored["expression_names"].tolist())
