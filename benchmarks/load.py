@@ -29,8 +29,8 @@ from yawline_services.streams import keys
 from yawline_services.streams.connection import arrival_s, connect
 from yawline_services.streams.directory import CameraRecord, Directory
 
-_TURNS = 3
-"""Throughputs are the best of this many, since other machines on the same host slow a run down."""
+_TURNS = 7
+"""Throughputs are the median of this many, since other machines on the same host change a run's speed."""
 
 
 class Bench:
@@ -106,7 +106,7 @@ def tables():
         alone, watched = _with_and_without_page(bench, short)
         rows += [["Throughput with the page open", f"{watched / alone - 1:+.1%}"], *_live(bench, alone)]
     with running(2) as bench:
-        together = max(bench.play_files([f"a{turn}", f"b{turn}"], short) for turn in range(_TURNS))
+        together = np.median([bench.play_files([f"a{turn}", f"b{turn}"], short) for turn in range(_TURNS)])
         rows += [
             ["Ready with two workers (s)", bench.ready_s],
             ["Two workers against one, on a backlog", f"{together / alone:.2f}×"],
@@ -175,7 +175,7 @@ def _with_and_without_page(bench, clip):
         watched.append(bench.play_files(names, clip))
         stop.set()
         thread.join()
-    return max(alone), max(watched)
+    return np.median(alone), np.median(watched)
 
 
 def _live(bench, capacity_fps):
