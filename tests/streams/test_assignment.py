@@ -5,6 +5,10 @@ from hypothesis import strategies as st
 
 from yawline_services.cluster.assignment import assign
 from yawline_services.cluster.fleet import places
+from yawline_services.cluster.supervisor import Supervisor
+from yawline_services.streams import keys
+from yawline_services.streams.connection import connect, seconds
+from yawline_services.streams.directory import CameraRecord, Directory, WorkerReport
 
 loads = st.dictionaries(st.text("abcdefgh", min_size=1, max_size=2), st.floats(0, 1), max_size=20)
 
@@ -35,3 +39,15 @@ def test_cameras_are_shared_by_load_and_not_by_number():
 def test_workers_follow_the_nodes_cpus():
     assert places({"head": 0, "a": 2, "b": 4}, None) == {"a": 2, "b": 4}
     assert places({"head": 0, "a": 2, "b": 4}, 3) == {"a": 1, "b": 2}
+
+
+def test_at_the_start_cameras_wait_for_every_worker(server):
+    client = connect(server.url)
+    directory, supervisor = Directory(client), Supervisor(client, "a")
+    directory.put(dict.fromkeys(["door", "shop"], CameraRecord()))
+    for name, expected in (("a-0", []), ("a-1", ["a-0", "a-1"])):
+        directory.announce("a", 2)
+        report = WorkerReport(service="a", pid=1, node="here", seen_s=seconds(client.time()), models={}, cameras={})
+        client.hset(keys.WORKERS, name, report.model_dump_json())
+        supervisor.step()
+        assert sorted(directory.assignments().values()) == expected
