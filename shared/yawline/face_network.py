@@ -115,9 +115,8 @@ class FaceNetwork:
 
     def _run_mirrored_too(self, cut: Array) -> tuple[Array, Array]:
         (outputs, descriptors), (mirrored, its_descriptors) = self.run(cut), self.run(cut[..., ::-1])
-        return (outputs + mirrored[:, _MIRRORED_ORDER] * _MIRRORED_SIGNS) / 2, np.stack(
-            [descriptors, its_descriptors], 1
-        )
+        turned_back = mirrored[:, _MIRRORED_ORDER] * _MIRRORED_SIGNS
+        return (outputs + turned_back) / 2, np.stack([descriptors, its_descriptors], 1)
 
     def _reading(
         self,

@@ -51,7 +51,7 @@ class Supervisor:
         workers, current = self._directory.workers(), self._directory.assignments()
         self._measure(cameras, workers)
         if now_s < self._awaiting_until_s:
-            if len(workers) < max(1, sum(service.workers for service in self._directory.services().values())):
+            if len(workers) < max(1, self._directory.workers_wanted()):
                 cameras = [name for name in cameras if name in current]
             else:
                 self._awaiting_until_s = now_s

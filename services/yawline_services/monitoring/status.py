@@ -120,7 +120,7 @@ def read_status(client: Client) -> Status:
             service_wide |= {key: service_wide.get(key, 0) + value for key, value in camera.counts.items()}
         else:
             cameras.append(camera)
-    return Status(workers, sum(service.workers for service in directory.services().values()), cameras, service_wide)
+    return Status(workers, directory.workers_wanted(), cameras, service_wide)
 
 
 def _camera(name: str, record: CameraRecord, owner: Any, reply: Any, now_s: float) -> CameraStatus:

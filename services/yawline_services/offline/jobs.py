@@ -14,14 +14,12 @@ from yawline.modelset import Models
 from yawline.pipeline import Pipeline
 from yawline.records import Event
 from yawline_services.config import CameraSettings
-from yawline_services.ingest.landmark_files import Numbered, read_landmarks
+from yawline_services.ingest.landmark_files import Numbered, Report, read_landmarks
 from yawline_services.ingest.sources import Source, printable
 from yawline_services.offline.analysis import Analysis
 from yawline_services.offline.annotate import PictureWriter, draw
 from yawline_services.outputs import check_apart, open_writer
 from yawline_services.progress import Bars, progress
-
-type Report = Callable[[str], None]
 
 _BATCH_FACES = 500
 

@@ -95,6 +95,9 @@ class Directory:
     def services(self) -> dict[str, ServiceReport]:
         return self._alive(keys.SERVICES, ServiceReport)
 
+    def workers_wanted(self) -> int:
+        return sum(service.workers for service in self.services().values())
+
     def announce(self, service: str, workers: int) -> None:
         report = ServiceReport(seen_s=seconds(self._client.time()), workers=workers)
         write(self._client, [("HSET", keys.SERVICES, service, report.model_dump_json())])

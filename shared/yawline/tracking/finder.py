@@ -64,7 +64,8 @@ class FaceFinder:
             fresh = [found for found in candidates if not any(_same_face(found.box, box) for box in known)]
             recent = lost if self._settings.detect_every_s else [face.box for face in expected]
             new = self._confirm(frame, fresh, known, recent, lens)
-            faces = _distinct(faces + [face for face in new if not _is_an_ear(face, faces + new)])
+            seen = faces + new
+            faces = _distinct(faces + [face for face in new if not _is_an_ear(face, seen)])
         self._is_video = True
         least_px = max(self._settings.min_face_px, _SMALLEST_PX / scale)
         return [
@@ -72,11 +73,11 @@ class FaceFinder:
         ]
 
     def state(self) -> list[Any]:
-        return [self._is_video, self._schedule.state()]
+        return self._schedule.state()
 
     def restore(self, state: list[Any]) -> None:
-        self._is_video, schedule = state
-        self._schedule.restore(schedule)
+        self._is_video = True
+        self._schedule.restore(state)
 
     def _follow(
         self, frame: Frame, expected: Sequence[Expected], lens: Lens | None
