@@ -37,7 +37,7 @@ cameras:
         for name, user in (("complete", "viewer"), ("wrong", "nobody"))
     )
     env = {"DOOR_USER": "viewer", "DOOR_PASSWORD": PASSWORD, "YAWLINE_REDIS_URL": server.url}
-    service = own(Service(tmp_path, complete, wrong, "--config", tmp_path / "s.yaml", "--workers", 2, env=env))
+    service = own(Service(tmp_path, complete, wrong, "--config", tmp_path / "s.yaml", "--workers", 1, env=env))
     cameras, shown = [Producer(server.url, name) for name in ("shared", "anywhere", "complete")], []
 
     def wait_for(state):
